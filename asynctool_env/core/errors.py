@@ -1,0 +1,40 @@
+"""Faults in what a user gave us, as opposed to faults of our own."""
+
+from __future__ import annotations
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class InputError(ValueError):
+    """A setting, name or file cannot be used. The message is one line that says what to do."""
+
+
+class MissingExtraError(InputError, ImportError):
+    """An optional package is needed and not installed."""
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say which extra brings it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"this needs the '{extra}' extra ({error.name} is not installed): "
+            f'run pip install ".[{extra}]" in the asynctool-env folder'
+        ) from error
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> str:
+    """Word the error for a name that is not among `known`.
+
+    >>> unknown("suite", "tini", ["tiny", "paper"])
+    "unknown suite 'tini' (did you mean 'tiny'?); choose from tiny, paper"
+    """
+    names = list(known)
+    shown = str(name)[:80]
+    close = difflib.get_close_matches(shown, names, n=1)
+    hint = f" (did you mean {close[0]!r}?)" if close else ""
+    return f"unknown {kind} {shown!r}{hint}; " + (f"choose from {', '.join(names)}" if names else "there is none")
