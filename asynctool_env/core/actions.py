@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
+
+from asynctool_env.core.data import bounded_copy
+
+LONGEST_WAIT = 10**9  # longer than any episode
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,11 +58,38 @@ class Unreadable:
     reason: str
 
 
-Action = Call | Wait | Cancel | Answer | Finish | Unreadable
+@dataclass(frozen=True, slots=True)
+class Think:
+    """What a view plays when generating a reply costs time. It is not one of the agent's turns."""
+
+    ticks: int
+
+
+Action = Call | Wait | Cancel | Answer | Finish | Unreadable | Think
 
 _KINDS: dict[str, type[Action]] = {
-    kind.__name__.lower(): kind for kind in (Call, Wait, Cancel, Answer, Finish, Unreadable)
+    kind.__name__.lower(): kind for kind in (Call, Wait, Cancel, Answer, Finish, Unreadable, Think)
 }
+
+
+def plain_action(action: Any) -> Action:
+    """A copy of `action` that the agent cannot change and that a log can hold, or else an `Unreadable`."""
+    kind = type(action)
+    try:
+        if kind is Call:
+            task = None if action.task is None else str(action.task)
+            return Call(str(action.tool), bounded_copy({} if action.arguments is None else action.arguments), task)
+        if kind is Wait or kind is Think:
+            return action if action.ticks is None else kind(min(max(operator.index(action.ticks), 0), LONGEST_WAIT))
+        if kind is Answer:
+            return Answer(str(action.task), bounded_copy(action.value))
+        if kind is Cancel:
+            return Cancel(str(action.call_id))
+    except Exception as error:
+        return Unreadable(f"this {kind.__name__} cannot be carried out: {str(error)[:120]}")
+    if kind is Finish or kind is Unreadable:
+        return action
+    return Unreadable(f"an action is a Call, Wait, Cancel, Answer or Finish, not a {kind.__name__}")
 
 
 def action_to_json(action: Action) -> dict[str, Any]:

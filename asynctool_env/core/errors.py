@@ -1,4 +1,4 @@
-"""Faults in what a user gave us, as opposed to faults of our own."""
+"""Faults that come from outside: what a user gave us, or a server that we depend on."""
 
 from __future__ import annotations
 
@@ -14,6 +14,10 @@ class InputError(ValueError):
 
 class MissingExtraError(InputError, ImportError):
     """An optional package is needed and not installed."""
+
+
+class Outage(RuntimeError):
+    """Infrastructure failed, so the episode says nothing about the agent. It is counted apart and tried again."""
 
 
 def require(module: str, extra: str) -> ModuleType:

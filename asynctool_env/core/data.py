@@ -1,0 +1,83 @@
+"""Helpers for the JSON data of which states, arguments and results are made."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, NoReturn
+
+from pydantic_core import SchemaSerializer, core_schema
+
+#: Limits on what an agent may pass as arguments or as an answer.
+MAX_DEPTH, MAX_VALUES, MAX_TEXT, MAX_INTEGER = 32, 10_000, 100_000, 10**100
+
+_to_python = SchemaSerializer(core_schema.any_schema(), {"ser_json_inf_nan": "strings"}).to_python
+
+#: The one spelling of a value, for hashing and counting.
+canonical: Callable[[Any], str] = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+
+
+def _from_numpy(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"a {type(value).__name__} is not JSON data")
+
+
+def copy_json(value: Any) -> Any:
+    """A copy of `value` as plain JSON data that shares nothing with it.
+
+    >>> copy_json({"sizes": (1, 2)})
+    {'sizes': [1, 2]}
+    """
+    return _to_python(value, mode="json", fallback=_from_numpy)
+
+
+def bounded_copy(value: Any) -> Any:
+    """A plain copy of data that an agent made. Raises `ValueError` or `TypeError` if it is not JSON or too large."""
+    return _bounded_copy(value, MAX_DEPTH, [MAX_VALUES])
+
+
+def _bounded_copy(value: Any, depth: int, room: list[int]) -> Any:
+    room[0] -= 1
+    if depth < 0 or room[0] < 0:
+        raise ValueError(f"data may hold {MAX_VALUES} values, nested {MAX_DEPTH} deep")
+    if isinstance(value, str):
+        if len(value) > MAX_TEXT:
+            raise ValueError(f"a text may have {MAX_TEXT} characters")
+        # Half a surrogate pair cannot be written to a file or sent to a server.
+        return str(value) if value.isascii() else value.encode("utf-8", "replace").decode()
+    if isinstance(value, dict | Mapping):
+        return {_bounded_copy(str(k), 0, room): _bounded_copy(item, depth - 1, room) for k, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_bounded_copy(item, depth - 1, room) for item in value]
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, int | float):
+        if not (math.isfinite(value) if isinstance(value, float) else abs(value) <= MAX_INTEGER):
+            raise ValueError("a number must be finite, and a whole one may have 100 digits")
+        return float(value) if isinstance(value, float) else int(value)
+    return _bounded_copy(_from_numpy(value), depth - 1, room)
+
+
+class ReadOnly(dict[str, Any]):
+    """A dict that observations can share, since nobody can change it. Copies of it are ordinary dicts."""
+
+    __slots__ = ()
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError("tool descriptions are shared between observations: change a copy.deepcopy of this one")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse  # type: ignore[assignment]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
+def read_only(value: Any) -> Any:
+    """`value` with every dict in it made `ReadOnly`."""
+    if isinstance(value, dict):
+        return ReadOnly({key: read_only(item) for key, item in value.items()})
+    if isinstance(value, list):
+        return [read_only(item) for item in value]
+    return value

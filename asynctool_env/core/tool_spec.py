@@ -1,0 +1,155 @@
+"""One tool's contract. Its JSON Schema and its validation come from the same type hints."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import json
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Annotated, Any, NamedTuple, NotRequired, get_type_hints
+
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic.json_schema import GenerateJsonSchema
+from typing_extensions import TypedDict
+
+from asynctool_env.core.data import copy_json, read_only
+from asynctool_env.core.errors import InputError
+
+#: The text view offers tools of these names, and adds this argument, so toolkits cannot use them.
+RESERVED_TOOLS = frozenset({"wait", "cancel", "answer", "finish"})
+TASK_ARGUMENT = "task_id"
+
+REQUIRED: Any = inspect.Parameter.empty
+
+_LEGAL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")  # what model servers accept unchanged
+_ARGUMENT_LINE = re.compile(r"^ +(\w+)(?: \([^)]*\))?: (.+(?:\n {8,}.+)*)", re.MULTILINE)
+_CONFIG = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class BadArguments(ValueError):
+    """The arguments do not fit the tool. The message says how to mend them."""
+
+
+class Parameter(NamedTuple):
+    annotation: Any
+    description: str = ""
+    default: Any = REQUIRED
+
+
+class _WithoutTitles(GenerateJsonSchema):
+    """Titles repeat the names, and models pay for every token."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+@dataclass(frozen=True, eq=False)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: Mapping[str, Parameter] = field(default_factory=dict)
+    read_only: bool = False
+    service: str | None = None  # by default, the toolkit's name
+    latency: int = 1  # expected ticks, where a scenario does not say otherwise
+
+    def __post_init__(self) -> None:
+        if not _LEGAL_NAME.fullmatch(self.name):
+            raise InputError(f"rename the tool {self.name!r}: use up to 64 letters, digits, '_' and '-'")
+        if self.name in RESERVED_TOOLS:
+            raise InputError(f"rename the tool {self.name!r}: {', '.join(sorted(RESERVED_TOOLS))} are reserved")
+        if TASK_ARGUMENT in self.parameters:
+            raise InputError(f"rename the argument {TASK_ARGUMENT!r} of {self.name}: that name is reserved")
+        if type(self.latency) is not int or self.latency < 0:
+            raise InputError(f"the latency of {self.name} must be a whole number of ticks, 0 or more")
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The cached validator is built on a class made at run time, which pickle cannot name.
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    def __deepcopy__(self, memo: Any) -> ToolSpec:
+        return self
+
+    @classmethod
+    def from_method(cls, method: Callable[..., Any], **settings: Any) -> ToolSpec:
+        """Read a tool from a method's type hints and Google-style docstring."""
+        summary, _, arguments = (inspect.getdoc(method) or "").partition("Args:")
+        described = {name: " ".join(text.split()) for name, text in _ARGUMENT_LINE.findall(arguments)}
+        hints = get_type_hints(method, include_extras=True)
+        parameters = {}
+        for name, parameter in list(inspect.signature(method).parameters.items())[1:]:
+            if name not in hints or parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+                raise InputError(f"{method.__qualname__} cannot be a tool: {name!r} must be a named, typed argument")
+            parameters[name] = Parameter(hints[name], described.get(name, ""), parameter.default)
+        return cls(method.__name__, " ".join(summary.split()), parameters, **settings)
+
+    @cached_property
+    def _adapter(self) -> TypeAdapter[dict[str, Any]]:
+        fields: dict[str, Any] = {}
+        for name, (annotation, description, default) in self.parameters.items():
+            if description:
+                annotation = Annotated[annotation, Field(description=description)]
+            fields[name] = annotation if default is REQUIRED else NotRequired[Annotated[annotation, Field(default)]]
+        arguments: Any = TypedDict("Arguments", fields)  # type: ignore[misc]
+        arguments.__pydantic_config__ = _CONFIG
+        return TypeAdapter(arguments)
+
+    @cached_property
+    def _check(self) -> Callable[[Any], dict[str, Any]]:
+        return self._adapter.validator.validate_python
+
+    @cached_property
+    def schema(self) -> Mapping[str, Any]:
+        """The JSON Schema of the arguments."""
+        schema = self._adapter.json_schema(schema_generator=_WithoutTitles)
+        del schema["title"]
+        return read_only(schema)
+
+    @cached_property
+    def signature(self) -> str:
+        """The tool as one line of Python, such as `list_tickets(team_id: str, limit: int = 10)`."""
+        parts = []
+        for name, parameter in self.parameters.items():
+            default = "" if parameter.default is REQUIRED else f" = {json.dumps(copy_json(parameter.default))}"
+            parts.append(f"{name}: {_type_name(self.schema['properties'][name], self.schema)}{default}")
+        return f"{self.name}({', '.join(parts)})"
+
+    def validate(self, arguments: Any) -> dict[str, Any]:
+        """The arguments as the method takes them: defaults filled, and types converted where that has one reading."""
+        try:
+            return self._check(arguments)
+        except ValidationError as error:
+            problems = error.errors(include_url=False)
+        # Some reply dialects can only write strings, so a list, an object or null may arrive as its JSON text.
+        decoded = _decode_strings(arguments, {problem["loc"][0] for problem in problems if problem["loc"]})
+        if decoded:
+            with contextlib.suppress(ValidationError):
+                return self._check({**arguments, **decoded})
+        causes = [f"{'.'.join(map(str, p['loc']))[:60] or 'arguments'}: {p['msg']}" for p in problems[:4]]
+        raise BadArguments(f"bad arguments ({'; '.join(causes)}). Use {self.signature}")
+
+
+def _decode_strings(arguments: Any, names: set[Any]) -> dict[str, Any]:
+    decoded = {}
+    for name in names:
+        if isinstance(text := arguments.get(name), str):
+            with contextlib.suppress(ValueError, RecursionError):
+                decoded[name] = json.loads(text)
+    return decoded
+
+
+_TYPE_NAMES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "null"}
+
+
+def _type_name(schema: Mapping[str, Any], root: Mapping[str, Any]) -> str:
+    if "$ref" in schema:
+        schema = root["$defs"][schema["$ref"].rpartition("/")[2]]
+    if "enum" in schema or "const" in schema:
+        return " | ".join(json.dumps(choice) for choice in schema.get("enum", [schema.get("const")]))
+    if "anyOf" in schema:
+        return " | ".join(_type_name(choice, root) for choice in schema["anyOf"])
+    if schema.get("type") == "array":
+        return f"list[{_type_name(schema['items'], root)}]" if schema.get("items") else "list"
+    return "dict" if schema.get("type") == "object" else _TYPE_NAMES.get(schema.get("type", ""), "any")

@@ -1,0 +1,317 @@
+"""A help desk: tickets, the people who report and work on them, and their teams."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from asynctool_env.core.toolkit import ToolError, Toolkit, tool
+from asynctool_env.toolkits.drafting import Draft, Mention, Record, TemplateBook, combine
+from asynctool_env.toolkits.vocabulary import DAYS, person
+
+
+class Tickets(Toolkit):
+    name = "tickets"
+
+    @tool(read_only=True)
+    def find_user(self, email: str) -> Record:
+        """Look up a help desk user by email."""
+        for user in self.state["users"].values():
+            if user["email"] == email.lower():
+                return {"user_id": user["id"]}
+        raise ToolError(f"no user has the email {email!r}")
+
+    @tool(read_only=True)
+    def get_user(self, user_id: str) -> Record:
+        """Get a help desk user's name, email and team."""
+        user = self.record("users", user_id, "user")
+        return {"name": user["name"], "email": user["email"], "team_id": user["team_id"]}
+
+    @tool(read_only=True)
+    def get_team(self, team_id: str) -> Record:
+        """Get a team's name, lead and on-call engineer."""
+        team = self.record("teams", team_id, "team")
+        return {"name": team["name"], "lead_id": team["lead_id"], "on_call_id": team["on_call_id"]}
+
+    @tool(read_only=True)
+    def find_ticket(self, order_ref: str) -> Record:
+        """Find the ticket about an order."""
+        for ticket in self.state["tickets"].values():
+            if ticket["order_ref"] == order_ref:
+                return {"ticket_id": ticket["id"]}
+        raise ToolError(f"no ticket is about the order {order_ref!r}")
+
+    @tool(read_only=True)
+    def get_ticket(self, ticket_id: str) -> Record:
+        """Get a ticket's subject, status, priority, assignee and parent ticket."""
+        ticket = self.record("tickets", ticket_id, "ticket")
+        return {name: ticket[name] for name in ("subject", "status", "priority", "assignee_id", "parent_id")}
+
+    @tool(read_only=True)
+    def get_ticket_time(self, ticket_id: str) -> Record:
+        """Get the seconds of work logged on a ticket."""
+        return {"logged_seconds": self.record("tickets", ticket_id, "ticket")["logged_seconds"]}
+
+    @tool(read_only=True)
+    def list_reported_tickets(self, user_id: str) -> Record:
+        """List the tickets that a user reported, with the day each was opened."""
+        self.record("users", user_id, "user")
+        reported = [ticket for ticket in self.state["tickets"].values() if ticket["reporter_id"] == user_id]
+        return {"tickets": [{"ticket_id": ticket["id"], "opened": ticket["opened"]} for ticket in reported]}
+
+    @tool
+    def create_ticket(self, reporter_id: str, subject: Annotated[str, Field(min_length=1, max_length=200)]) -> Record:
+        """Open a ticket on behalf of a user."""
+        self.record("users", reporter_id, "user")
+        ticket_id = self.new_id("T", reporter_id, subject)
+        if ticket_id in self.state["tickets"]:
+            raise ToolError("this user already has a ticket with that subject")
+        self.state["tickets"][ticket_id] = _ticket(ticket_id, subject, DAYS[-1]) | {"reporter_id": reporter_id}
+        return {"ticket_id": ticket_id}
+
+    @tool
+    def assign_ticket(self, ticket_id: str, user_id: str) -> Record:
+        """Make a user a ticket's assignee."""
+        self.record("users", user_id, "user")
+        self._open_ticket(ticket_id)["assignee_id"] = user_id
+        return {"assigned": True}
+
+    @tool
+    def add_watcher(self, ticket_id: str, user_id: str) -> Record:
+        """Have a user watch a ticket without assigning it to them."""
+        self.record("users", user_id, "user")
+        ticket = self._open_ticket(ticket_id)
+        ticket["watchers"] = sorted({*ticket["watchers"], user_id})
+        return {"watching": True}
+
+    @tool
+    def set_priority(self, ticket_id: str, priority: Literal["low", "normal", "high", "urgent"]) -> Record:
+        """Change a ticket's priority."""
+        self._open_ticket(ticket_id)["priority"] = priority
+        return {"priority": priority}
+
+    @tool
+    def close_ticket(self, ticket_id: str) -> Record:
+        """Close a ticket."""
+        self._open_ticket(ticket_id)["status"] = "closed"
+        return {"status": "closed"}
+
+    @tool
+    def merge_tickets(self, duplicate_id: str, into_id: str) -> Record:
+        """Fold a duplicate ticket into another, which stays open."""
+        if duplicate_id == into_id:
+            raise ToolError("a ticket cannot be merged into itself")
+        self._open_ticket(into_id)
+        self._open_ticket(duplicate_id).update(status="merged", merged_into=into_id)
+        return {"status": "merged"}
+
+    @tool
+    def suspend_user(self, user_id: str) -> Record:
+        """Suspend a user's account."""
+        self.record("users", user_id, "user")["suspended"] = True
+        return {"suspended": True}
+
+    def _open_ticket(self, ticket_id: str) -> Record:
+        ticket = self.record("tickets", ticket_id, "ticket")
+        if ticket["status"] != "open":
+            raise ToolError(f"ticket {ticket_id} is {ticket['status']}, so it cannot be changed")
+        return ticket
+
+
+def _ticket(ticket_id: str, subject: str, opened: str) -> Record:
+    return {
+        "id": ticket_id,
+        "subject": subject,
+        "status": "open",
+        "priority": "normal",
+        "opened": opened,
+        "reporter_id": None,
+        "assignee_id": None,
+        "parent_id": None,
+        "order_ref": None,
+        "logged_seconds": 0,
+        "watchers": [],
+    }
+
+
+BOOK = TemplateBook(Tickets, tables=("tickets", "users", "teams"))
+
+SUBJECTS = (
+    "Cannot log in",
+    "Invoice shows the wrong address",
+    "Export never finishes",
+    "Parcel arrived damaged",
+    "Charged twice",
+    "Password reset mail is missing",
+    "Dashboard loads slowly",
+    "Discount code is rejected",
+)
+TEAM_NAMES = ("Billing", "Accounts", "Shipping", "Platform", "Mobile", "Returns")
+
+
+@BOOK.kind("ticket", "ticket {id}")
+def new_ticket(draft: Draft) -> Record:
+    dice = draft.dice
+    ticket = _ticket(draft.new_id("T"), dice.pick(SUBJECTS), dice.pick(DAYS))
+    ticket["logged_seconds"] = dice.between(1_000, 400_000)
+    return draft.add("tickets", ticket)
+
+
+@BOOK.kind("user", "user {id}")
+def new_user(draft: Draft) -> Record:
+    name, email = person(draft.dice)
+    return draft.add("users", {"id": draft.new_id("U"), "name": name, "email": email, "team_id": None})
+
+
+@BOOK.kind("team", "team {id}")
+def new_team(draft: Draft) -> Record:
+    team = {"id": draft.new_id("TM"), "name": draft.dice.pick(TEAM_NAMES), "lead_id": None, "on_call_id": None}
+    return draft.add("teams", team)
+
+
+@BOOK.route("user")
+def user_by_email(draft: Draft) -> Mention:
+    user = new_user(draft)
+    for _ in range(draft.lookalikes):
+        new_user(draft)["name"] = user["name"]
+    found = draft.call("find_user", email=user["email"])["user_id"]
+    return draft.found(found, user, "the user [with the email|whose email is|registered as] {email}", **user)
+
+
+@BOOK.route("user")
+def assignee(draft: Draft) -> Mention:
+    ticket, user = draft.mention("ticket"), new_user(draft)
+    ticket.record["assignee_id"] = user["id"]
+    found = draft.call("get_ticket", ticket_id=ticket)["assignee_id"]
+    return draft.found(found, user, "the [assignee of|user assigned to] {ticket}", ticket=ticket)
+
+
+@BOOK.route("user")
+def team_member(draft: Draft) -> Mention:
+    team, lead, on_call = draft.mention("team"), new_user(draft), new_user(draft)
+    team.record.update(lead_id=lead["id"], on_call_id=on_call["id"])
+    details = draft.call("get_team", team_id=team)
+    if draft.dice.chance(0.5):
+        return draft.found(details["lead_id"], lead, "the lead of {team}", team=team)
+    return draft.found(
+        details["on_call_id"], on_call, "the [on-call engineer of|engineer on call for] {team}", team=team
+    )
+
+
+@BOOK.route("team")
+def team_of_user(draft: Draft) -> Mention:
+    user, team = draft.mention("user"), new_team(draft)
+    user.record["team_id"] = team["id"]
+    return draft.found(draft.call("get_user", user_id=user)["team_id"], team, "the team of {user}", user=user)
+
+
+@BOOK.route("ticket")
+def ticket_by_order(draft: Draft) -> Mention:
+    ticket = new_ticket(draft)
+    order = ticket["order_ref"] = draft.new_id("O")
+    for _ in range(draft.lookalikes):
+        new_ticket(draft).update(subject=ticket["subject"], order_ref=draft.new_id("O"))
+    found = draft.call("find_ticket", order_ref=order)["ticket_id"]
+    return draft.found(found, ticket, "the ticket [about|for|concerning] order {order}", order=order)
+
+
+@BOOK.route("ticket")
+def parent_ticket(draft: Draft) -> Mention:
+    child, parent = draft.mention("ticket"), new_ticket(draft)
+    child.record["parent_id"] = parent["id"]
+    found = draft.call("get_ticket", ticket_id=child)["parent_id"]
+    return draft.found(found, parent, "the parent[| ticket] of {child}", child=child)
+
+
+@BOOK.route("ticket")
+def reported_ticket(draft: Draft) -> Mention:
+    user = draft.mention("user")
+    tickets = [new_ticket(draft) for _ in range(2 + draft.lookalikes)]
+    for ticket in tickets:
+        ticket["reporter_id"] = user.record["id"]
+    tickets.sort(key=lambda ticket: ticket["opened"])
+    listed = draft.call("list_reported_tickets", user_id=user)["tickets"]
+    if draft.dice.chance(0.5):
+        newest = listed.highest("opened")["ticket_id"]
+        return draft.found(newest, tickets[-1], "the [newest|most recent] ticket reported by {user}", user=user)
+    oldest = listed.lowest("opened")["ticket_id"]
+    return draft.found(oldest, tickets[0], "the [oldest|earliest] ticket reported by {user}", user=user)
+
+
+@BOOK.template
+def close(draft: Draft) -> None:
+    ticket = draft.mention("ticket")
+    draft.call("close_ticket", ticket_id=ticket)
+    draft.say("[Close {ticket}|Mark {ticket} as closed|We are done with {ticket}, so close it].", ticket=ticket)
+
+
+@BOOK.template
+def reprioritise(draft: Draft) -> None:
+    ticket, priority = draft.mention("ticket"), draft.dice.pick(("low", "high", "urgent"))
+    draft.call("set_priority", ticket_id=ticket, priority=priority)
+    draft.say(
+        "[Give {ticket} {level} priority|Change the priority of {ticket} to {level}].", ticket=ticket, level=priority
+    )
+
+
+@BOOK.template
+def assign(draft: Draft) -> None:
+    ticket, user = draft.mention("ticket"), draft.mention("user")
+    draft.call("assign_ticket", ticket_id=ticket, user_id=user)
+    draft.say("[Assign {ticket} to {user}|Make {user} the assignee of {ticket}].", ticket=ticket, user=user)
+
+
+@BOOK.template
+def watch(draft: Draft) -> None:
+    ticket, user = draft.mention("ticket"), draft.mention("user")
+    draft.call("add_watcher", ticket_id=ticket, user_id=user)
+    draft.say("[Make {user} a watcher of {ticket}|Have {user} watch {ticket}].", ticket=ticket, user=user)
+
+
+@BOOK.template
+def merge(draft: Draft) -> None:
+    duplicate, kept = draft.mention("ticket"), draft.mention("ticket")
+    draft.call("merge_tickets", duplicate_id=duplicate, into_id=kept)
+    draft.say("[Merge|Fold] {duplicate} into {kept}.", duplicate=duplicate, kept=kept)
+
+
+@BOOK.template
+def suspend(draft: Draft) -> None:
+    user = draft.mention("user")
+    draft.call("suspend_user", user_id=user)
+    draft.say("Suspend [|the account of ]{user}.", user=user)
+
+
+@BOOK.template
+def open_and_escalate(draft: Draft) -> None:
+    user, subject = draft.mention("user"), draft.dice.pick(SUBJECTS)
+    created = draft.call("create_ticket", reporter_id=user, subject=subject)
+    draft.call("set_priority", ticket_id=created["ticket_id"], priority="urgent")
+    pattern = '[Open|File] a ticket with the subject "{subject}" on behalf of {user}, and [make|mark] it urgent.'
+    draft.say(pattern, user=user, subject=subject)
+
+
+@BOOK.template
+def ask_email(draft: Draft) -> None:
+    user = draft.mention("user")
+    email = draft.call("get_user", user_id=user)["email"]
+    draft.ask(
+        email, "the email address", "[What is the email address of {user}?|I need the email of {user}.]", user=user
+    )
+
+
+@BOOK.template
+def ask_time(draft: Draft) -> None:
+    ticket = draft.mention("ticket")
+    seconds = draft.call("get_ticket_time", ticket_id=ticket)["logged_seconds"]
+    pattern = "How much [work|time] [is|has been] logged on {ticket}?"
+    draft.ask(seconds, "the number of seconds in digits", pattern, ticket=ticket)
+
+
+@BOOK.template
+def ask_total_time(draft: Draft) -> None:
+    first, second = draft.mention("ticket"), draft.mention("ticket")
+    times = [draft.call("get_ticket_time", ticket_id=ticket)["logged_seconds"] for ticket in (first, second)]
+    pattern = "How much work is logged [in total|altogether] on {first} and on {second}?"
+    draft.ask(combine("sum", *times), "the total seconds in digits", pattern, first=first, second=second)
