@@ -11,7 +11,8 @@ MAX_CHARACTERS = 2**20
 MAX_CALLS = 256
 MAX_DEPTH = 32  # of nested objects and lists
 MAX_DIGITS = 400  # characters in one number; every finite float fits
-MAX_PIECES = 20_000  # values, escapes and tags read one by one; this bounds the time that a reply can cost
+MAX_PIECES = 10_000  # values, escapes and tags read one by one
+MAX_BRACKETS = 100_000  # each is a place to look for markup; with the pieces, they bound the time a reply can cost
 
 NAME = r"[A-Za-z_][\w.\-]{0,127}+"
 CONTROL_TOKEN = r"(?:<[|\uff5c][^<>\s]{1,40}[|\uff5c]>|</s>|<end_of_turn>)"
@@ -80,6 +81,11 @@ def check_size(characters: int) -> None:
         raise LimitError(f"The reply is longer than {MAX_CHARACTERS} characters. Send a shorter one.")
 
 
+def check_brackets(text: str) -> None:
+    if sum(map(text.count, "<[{(")) > MAX_BRACKETS:
+        raise LimitError(f"The reply has more than {MAX_BRACKETS} opening brackets. Send a shorter one.")
+
+
 def check_call_count(count: int) -> None:
     if count > MAX_CALLS:
         raise LimitError(f"The reply has more than {MAX_CALLS} calls. Send fewer at a time.")
@@ -91,11 +97,9 @@ def check_depth(depth: int) -> None:
 
 
 def encodable(text: str) -> str:
-    """Join surrogate pairs and replace lone halves, which neither a file nor a request can hold.
+    """Replace surrogates, the halves of an emoji that neither a file nor a request can hold.
 
     >>> encodable("a\\ud83d") == "a\\ufffd"
     True
     """
-    if text.isascii() or not _SURROGATE.search(text):
-        return text
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)

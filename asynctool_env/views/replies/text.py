@@ -10,7 +10,15 @@ import re
 
 from asynctool_env.core.actions import Call
 from asynctool_env.views.replies import blocks, harmony, json_calls, pythonic, react, xml_params
-from asynctool_env.views.replies.cursor import CONTROL_TOKEN, Cursor, LimitError, ReplyError, check_size, encodable
+from asynctool_env.views.replies.cursor import (
+    CONTROL_TOKEN,
+    Cursor,
+    LimitError,
+    ReplyError,
+    check_brackets,
+    check_size,
+    encodable,
+)
 from asynctool_env.views.replies.shortcuts import lone_call
 
 _THINK = r"(?:\w{1,20}:)?(?:think|thinking|thought|reasoning)>"
@@ -69,6 +77,7 @@ def read_text(text: str) -> tuple[str, list[Call]]:
 
 
 def scan(text: str) -> tuple[str, list[Call]]:
+    check_brackets(text)
     cursor = Cursor(text.removeprefix("\ufeff"))
     text = cursor.text
     prose: list[str] = []

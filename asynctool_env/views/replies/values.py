@@ -22,7 +22,11 @@ _STRING_BODY = {
     opening: re.compile(rf"((?:[^\\{closing[0]}]++|\\.|(?!{closing}){closing[0]})*+){closing}", re.DOTALL)
     for opening, closing in _QUOTES.items()
 }
-_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|[0-7]{1,3}|.)", re.S)
+_HEX = "[0-9a-fA-F]"
+_SURROGATE_PAIR = rf"u[dD][89abAB]{_HEX}{{2}}\\u[dD][c-fC-F]{_HEX}{{2}}"
+_ESCAPE = re.compile(
+    rf"\\({_SURROGATE_PAIR}|u{_HEX}{{4}}|x{_HEX}{{2}}|U00(?:0{_HEX}|10){_HEX}{{4}}|[0-7]{{1,3}}|.)", re.DOTALL
+)
 _SHARED_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "\\": "\\", '"': '"', "'": "'"}
 _JSON_ESCAPES = {**_SHARED_ESCAPES, "/": "/"}
 _PYTHON_ESCAPES = {**_SHARED_ESCAPES, "a": "\a", "v": "\v", "\n": ""}
@@ -121,7 +125,7 @@ def _read_string(cursor: Cursor, quote: re.Match[str], python: bool) -> str:
         if code in escapes:
             return escapes[code]
         if code[0] in "uxU" and len(code) > 1:
-            return chr(int(code[1:], 16))
+            return json.loads(f'"{escape[0]}"') if code[0] == "u" else chr(int(code[1:], 16))
         if not python:
             raise ReplyError(f"\\{code} is not an escape. Write a backslash in text as \\\\.")
         return chr(int(code, 8)) if code[0] in "01234567" else escape[0]

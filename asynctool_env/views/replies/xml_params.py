@@ -24,7 +24,7 @@ _PARAMETER = re.compile(rf'\s*+{PARAMETER_MARKER}{_LABEL}(?:\s++string="(true|fa
 _END = re.compile(rf"\s*+(?:{_FUNCTION_END}|(?={_CALL_END}))")
 _TAG_IN_VALUE = re.compile(
     rf"(?P<value_end></{DSML}parameter>(?=\s*+(?:{PARAMETER_MARKER}|{_CALL_END}|\Z)))"
-    rf"|(?P<function>{FUNCTION_MARKER}[^<>]{{0,200}}+>(?P<with_parameters>(?=\s*+{PARAMETER_MARKER}))?)"
+    rf"|(?P<function>{FUNCTION_MARKER}[^<>]{{0,200}}+>(?=\s*+{PARAMETER_MARKER}))"
     rf"|(?P<function_end>{_FUNCTION_END})|(?P<block_end></tool_call>)|(?P<parameter>{PARAMETER_MARKER})"
 )
 _VALUE_END = re.compile(rf"</{DSML}parameter>")
@@ -80,7 +80,7 @@ def _read_parameter_text(cursor: Cursor) -> str:
         if kind == "function":
             if end is not None:
                 break
-            quoted_calls += tag["with_parameters"] is not None
+            quoted_calls += 1
         elif quoted_calls:
             quoted_calls -= kind == "function_end"
         elif kind == "value_end":
