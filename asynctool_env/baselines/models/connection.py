@@ -1,0 +1,85 @@
+"""Single requests to an OpenAI-compatible server. The API key goes no further than this module."""
+
+from __future__ import annotations
+
+import json
+import os
+import urllib.parse
+from typing import Any
+
+from asynctool_env.baselines.models.failures import Failure, Kind, classify, describe, retry_after
+from asynctool_env.core.errors import InputError, require
+
+_CONNECT_TIMEOUT = 5.0
+_SHORTEST_SECRET = 6  # placeholders such as "x" or "EMPTY" would blank out parts of ordinary words
+
+
+class Connection:
+    def __init__(self, base_url: str | None, key_variable: str) -> None:
+        self._openai = require("openai", "llm")
+        self._key = os.environ.get(key_variable, "").strip()
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise InputError(f"{key_variable} holds characters that no API key has: set it again")
+        base_url = base_url or os.environ.get("OPENAI_BASE_URL")
+        if not (base_url or self._key):
+            raise InputError(f"set {key_variable} to an API key, or give the base URL of a server that needs none")
+        if base_url:
+            _check_url(base_url)
+        # The SDK's own retries would multiply ours, and would also retry an exhausted quota.
+        self._client = self._openai.OpenAI(base_url=base_url, api_key=self._key or "none", max_retries=0)
+        self.address = public_address(str(self._client.base_url))
+
+    def send(self, path: str, content: bytes | None, timeout: float) -> dict[str, Any] | Failure:
+        """POST `content`, or GET without it, and give the JSON object that comes back."""
+        openai = self._openai
+        options = {"timeout": openai.Timeout(timeout, connect=min(timeout, _CONNECT_TIMEOUT))}
+        try:
+            # The SDK's typed methods walk every message in Python, which costs more than all the rest of a turn.
+            if content is None:
+                raw = self._client.get(path, cast_to=bytes, options=options)
+            else:
+                raw = self._client.post(path, cast_to=bytes, content=content, options=options)
+        except openai.APIStatusError as error:
+            return self.failure(error.status_code, error.response.text, retry_after(error.response.headers))
+        except openai.APITimeoutError:
+            return Failure(Kind.PASSING, f"no answer within {timeout:g} s")
+        except openai.APIError as error:
+            return Failure(Kind.PASSING, describe(self._redact(str(error.__cause__ or error))))
+        text = raw.decode("utf-8-sig", "replace")
+        try:
+            body = json.loads(text)
+        except (ValueError, RecursionError):
+            body = None
+        if isinstance(body, dict):
+            return body
+        return Failure(Kind.PASSING, f"an answer that is not a JSON object: {describe(self._redact(text))[:80]}", 200)
+
+    def failure(self, status: int, body: str, wait: float | None = None) -> Failure:
+        body = self._redact(body)
+        return Failure(classify(status, body), f"status {status}: {self._redact(describe(body))}", status, wait)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _redact(self, text: str) -> str:
+        return text.replace(self._key, "[key]") if len(self._key) >= _SHORTEST_SECRET else text
+
+
+def public_address(url: str) -> str:
+    """A URL without the parts that may hold a secret.
+
+    >>> public_address("https://me:secret@example.org/v1/?key=secret")
+    'https://example.org/v1'
+    """
+    parts = urllib.parse.urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+
+
+def _check_url(url: str) -> None:
+    try:
+        parts = urllib.parse.urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable()
+    except ValueError:
+        usable = False
+    if not usable:
+        raise InputError("the base URL must look like http://127.0.0.1:8080/v1")
