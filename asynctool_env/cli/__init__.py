@@ -1,0 +1,69 @@
+"""The `asynctool` command. Each subcommand is a module with `add_arguments(parser)` and `run(arguments)`."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import NoReturn
+
+from asynctool_env.core.errors import InputError, Outage
+from asynctool_env.views.terminal import one_line
+
+__all__ = ["main"]
+
+#: By name: the module, which is imported only when its command is run, and a line of help.
+COMMANDS = {
+    "eval": ("evaluate", "compare agents on a suite's test split"),
+    "report": ("report", "turn runs into an HTML page, or a CSV or Markdown table"),
+    "play": ("play", "play an episode yourself"),
+    "train": ("train", "train a scheduling policy, a cook or a language model"),
+    "export": ("export", "write a suite's scenarios, or transcripts for fine-tuning"),
+    "import": ("imports", "make a suite from NESTFUL or Robotouille data"),
+    "serve": ("serve", "serve the text environments to trainers over OpenEnv"),
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: object) -> None:
+        # An abbreviation that works today would break when a later release adds a flag with the same start.
+        super().__init__(allow_abbrev=False, **settings)  # type: ignore[arg-type]
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see {self.prog} --help")
+
+
+def build_parser(commands: Sequence[str] = tuple(COMMANDS)) -> argparse.ArgumentParser:
+    """The parser, with the arguments of `commands` only."""
+    parser = _Parser(prog="asynctool", description="Environments for agents whose tools are slow or unreliable.")
+    parser.add_argument("--version", action="version", version=f"asynctool-env {version('asynctool-env')}")
+    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, (module_name, summary) in COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        if name in commands:
+            module = importlib.import_module(f"{__name__}.{module_name}")
+            module.add_arguments(subparser)
+            subparser.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status: 2 for a fault of usage or input, 130 after Ctrl-C."""
+    argv = list(sys.argv[1:] if argv is None else argv)
+    for variable in ("HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_UPDATE_CHECK"):
+        os.environ.setdefault(variable, "1")
+    try:
+        arguments = build_parser(argv[:1]).parse_args(argv)
+        return arguments.run(arguments) or 0
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (InputError, Outage, OSError) as error:
+        print(f"asynctool: {one_line(str(error))}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("asynctool: interrupted", file=sys.stderr)
+        return 130

@@ -1,4 +1,4 @@
-"""The one way in which this package compiles a function. Importing this module loads numba."""
+"""How this package compiles its functions. Importing this module loads numba."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -55,8 +56,13 @@ def jit(function: Function) -> Function:
     the function is compiled in each process. Import what a kernel uses as `from asynctool_env.x.y import z`: the cache
     follows those lines to see that a kernel is out of date.
     """
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     if compiled is not function:  # it is under NUMBA_DISABLE_JIT
         with contextlib.suppress(RuntimeError, OSError):
             compiled._cache = _Cache(function)
     return cast(Function, compiled)
+
+
+def subroutine(function: Function) -> Function:
+    """Let `jit` functions call `function`. It compiles faster than with `jit`; from Python it runs uncompiled."""
+    return cast(Function, register_jitable(error_model="numpy")(function))

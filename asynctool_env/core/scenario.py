@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from asynctool_env.core.data import copy_json
 from asynctool_env.core.errors import InputError
@@ -83,6 +83,12 @@ class Task:
     def reference(self) -> Reference:
         return self.execute(range(len(self.plan)))
 
+    @cached_property
+    def reference_calls(self) -> list[tuple[str, dict[str, Any]]]:
+        """The tool and the validated arguments of each call of the plan; the answer is not among them."""
+        steps = zip(self.plan, self.reference.arguments, strict=True)
+        return [(step.tool, arguments) for step, arguments in steps if step.tool != ANSWER]
+
     def execute(self, order: Iterable[int]) -> Reference:
         """Carry out the plan's steps in `order`, with no clock and no hazards."""
         toolkit, specs = self.toolkit(self.state, self.seed), self.specs
@@ -131,6 +137,8 @@ class Task:
 class Scenario:
     """Tasks, the services they share, and the luck they will meet."""
 
+    world: ClassVar[str] = "tools"
+
     tasks: tuple[Task, ...]
     services: Mapping[str, int]  # slots
     time_limit: int
@@ -147,10 +155,15 @@ class Scenario:
         return self.time_limit if task.deadline is None else task.deadline
 
     @property
+    def is_random(self) -> bool:
+        """Whether there is luck in it that an agent cannot know beforehand."""
+        return self.latency.is_random or any(task.hazards for task in self.tasks)
+
+    @property
     def has_deadlines(self) -> bool:
         return any(task.deadline is not None for task in self.tasks)
 
-    @property
+    @cached_property
     def changes_content(self) -> bool:
         """Whether some hazard does more than make calls fail."""
         return any(hazard.changes_content for task in self.tasks for hazard in task.hazards)

@@ -116,6 +116,16 @@ class ToolSpec:
             parts.append(f"{name}: {_type_name(self.schema['properties'][name], self.schema)}{default}")
         return f"{self.name}({', '.join(parts)})"
 
+    @cached_property
+    def manual(self) -> str:
+        """The description, followed by those of the arguments, for a prompt that shows no schema."""
+        notes = [
+            f"{name}: {about['description']}"
+            for name, about in self.schema["properties"].items()
+            if "description" in about
+        ]
+        return " ".join([self.description, *notes])
+
     def validate(self, arguments: Any) -> dict[str, Any]:
         """The arguments as the method takes them: defaults filled, and types converted where that has one reading."""
         try:

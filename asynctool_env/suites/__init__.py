@@ -1,0 +1,1 @@
+"""Where episodes come from: generators, frozen test splits, scenario files and importers."""

@@ -219,7 +219,7 @@ class _Evolution(Draft):
             str(fill(q.value.template, reference.results)) in task.request for q in self.questions
         ):
             raise _Discard
-        calls = [(step.tool, arguments) for step, arguments in zip(task.plan, reference.arguments, strict=True)]
+        calls = task.reference_calls
         if any(calls.count(call) > 1 for call in calls):
             raise _Discard
         # Only a branch about the same thing can make the outcome depend on the order of calls.

@@ -8,7 +8,20 @@ from functools import cache
 from asynctool_env.toolkits.drafting import TemplateBook
 
 #: Each is a module of this package, and the name of the toolkit in it. Frozen suites depend on the order.
-NAMES = ("tickets",)
+NAMES = (
+    "files",
+    "messaging",
+    "social",
+    "tickets",
+    "trading",
+    "travel",
+    "machines",
+    "tables",
+    "synthesis",
+    "formats",
+    "numbers",
+    "strings",
+)
 
 
 @cache

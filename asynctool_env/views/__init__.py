@@ -1,0 +1,1 @@
+"""Each world as text and as arrays, and the reading of replies."""

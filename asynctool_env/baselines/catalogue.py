@@ -1,0 +1,101 @@
+"""Finds an agent by the name that a user types."""
+
+from __future__ import annotations
+
+import copy
+import importlib
+import os
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from asynctool_env.baselines import rules
+from asynctool_env.baselines.agent import Agent, check_agent
+from asynctool_env.core.errors import InputError, unknown
+
+#: Each call gives an agent for one episode at a time. What is costly, such as a model, is shared between them.
+Factory = Callable[[], Agent]
+
+_RULES = {
+    "sequential": rules.sequential,
+    "critical-path": rules.critical_path,
+    "weighted-shortest": rules.weighted_shortest,
+}
+#: By name and world: the module of `baselines` and the class in it, imported on use.
+_CLASSES = {
+    "random": {"tools": "rules:RandomAgent", "kitchen": "rules:RandomAgent"},
+    "round-robin": {"tools": "rules:RoundRobin"},
+    "deadline-aware": {"tools": "deadline_aware:DeadlineAware"},
+    "lookahead": {"tools": "lookahead:Lookahead"},
+    "oracle": {"tools": "oracle:Oracle", "kitchen": "kitchen_oracle:KitchenOracle"},
+    "trusting": {"tools": "recovery:Trusting"},
+    "retrying": {"tools": "recovery:Retrying"},
+    "careful": {"tools": "recovery:Careful"},
+}
+NAMES = (*_RULES, *_CLASSES, "learned", "learned:PATH", "llm:MODEL", "hf:MODEL", "py:MODULE.NAME")
+
+
+def agent_factory(name: str, world: str = "tools", **model_settings: Any) -> Factory:
+    """What makes the agent called `name`. `model_settings` are for `llm:` and `hf:` agents; others ignore them."""
+    kind, colon, argument = name.partition(":")
+    if colon and not argument:
+        raise InputError(f"the agent {name!r} lacks what follows the colon; choose from {', '.join(NAMES)}")
+    if kind == "learned":
+        return _load("learned:learned_factory")(argument or None, world)
+    if colon and kind in ("llm", "hf"):
+        return _load("llm:llm_factory")(kind, argument, world, **model_settings)
+    if colon and kind == "py":
+        return _users_agent(argument)
+    if name in _RULES and world == "tools":
+        return partial(rules.RuleAgent, _RULES[name])
+    if world in _CLASSES.get(name, ()):
+        return _load(_CLASSES[name][world])
+    if name in NAMES:
+        others = [other for other, worlds in _CLASSES.items() if world in worlds]
+        raise InputError(
+            f"the agent {name!r} does not play the {world}; choose from {', '.join([*others, *NAMES[-5:]])}"
+        )
+    raise InputError(unknown("agent", name, NAMES))
+
+
+def default_agents(suite: str, world: str, changes_content: bool) -> list[str]:
+    """The built-in agents that are compared when the user names none."""
+    if world == "kitchen":
+        return ["random", "learned", "oracle"]
+    if changes_content:
+        return ["trusting", "retrying", "careful"]
+    live = ["deadline-aware"] if suite == "live" else []
+    return [
+        "random",
+        "sequential",
+        "round-robin",
+        "critical-path",
+        "weighted-shortest",
+        *live,
+        "lookahead",
+        "learned",
+        "oracle",
+    ]
+
+
+def _load(place: str) -> Any:
+    module, _, name = place.partition(":")
+    return getattr(importlib.import_module(f"asynctool_env.baselines.{module}"), name)
+
+
+def _users_agent(path: str) -> Factory:
+    """A class or function that makes an agent, or an agent to copy. The working folder is searched too."""
+    module, _, name = path.rpartition(":" if ":" in path else ".")
+    if not module:
+        raise InputError(f"write py:MODULE.NAME, such as py:my_agents.Planner, not py:{path}")
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    try:
+        found = getattr(importlib.import_module(module), name)
+        factory = found if isinstance(found, type) or not hasattr(found, "act") else partial(copy.deepcopy, found)
+        agent = factory()
+    except Exception as error:
+        raise InputError(f"cannot make the agent py:{path}: {type(error).__name__}: {error}") from error
+    check_agent(agent, f"py:{path}")
+    return factory

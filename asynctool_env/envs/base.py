@@ -1,0 +1,149 @@
+"""What the tool world's and the kitchen's environments share: suites, seeds, rewards and endings."""
+
+from __future__ import annotations
+
+import copy
+import operator
+from collections.abc import Sequence
+from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
+
+import gymnasium as gym
+
+from asynctool_env.core.actions import Action
+from asynctool_env.core.errors import InputError, unknown
+from asynctool_env.envs.spaces import Actions
+from asynctool_env.suites.episodes import Episodes
+from asynctool_env.views.timeline_text import draw_text
+
+REWARDS = ("final", "running")
+
+
+class WorldEngine(Protocol):
+    """One episode of either world."""
+
+    scenario: Any
+    time: int
+    done: bool
+    actions: list[tuple[int, Action]]  # each with its tick; playing them again gives the same episode
+
+    def step(self, action: Any) -> None: ...
+    def observe(self) -> dict[str, Any]: ...
+    def score(self) -> float: ...
+    def cost(self) -> float: ...
+
+
+EngineT = TypeVar("EngineT", bound=WorldEngine)
+
+
+class RenderModeError(InputError, TypeError):
+    """Also a `TypeError`, on which Stable-Baselines3 falls back to no rendering."""
+
+
+class WorldEnv(gym.Env[dict[str, Any], Action], Generic[EngineT]):
+    world: ClassVar[str]
+    metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}  # noqa: RUF012
+
+    def __init__(
+        self,
+        suite: Any,
+        split: str = "train",
+        reward: str = "final",
+        render_mode: str | None = None,
+        toolkits: Sequence[Any] = (),
+        **overrides: Any,
+    ) -> None:
+        if reward not in REWARDS:
+            raise InputError(unknown("reward", reward, REWARDS))
+        if render_mode not in (None, *self.metadata["render_modes"]):
+            raise RenderModeError(unknown("render_mode", render_mode, self.metadata["render_modes"]))
+        self.episodes = suite if isinstance(suite, Episodes) else Episodes(suite, split, toolkits, **overrides)
+        if (world := self.episodes.suite.world) != self.world:
+            raise InputError(
+                f"{self.episodes.suite.name} is a suite of another world: use AsyncTool/{world.title()}-v0"
+            )
+        self.reward, self.render_mode = reward, render_mode
+        self.action_space = Actions()
+        self.episode: int | None = None  # its number in the split
+        self._engine: EngineT | None = None
+        self._seed: int | None = None
+        self._drawn = 0
+        self._paid = 0.0
+
+    def _start(self, scenario: Any) -> EngineT:
+        raise NotImplementedError
+
+    def _forked(self, seed: int) -> EngineT:
+        raise NotImplementedError
+
+    def outcome(self) -> dict[str, Any]:
+        """What the last step's `info` holds."""
+        raise NotImplementedError
+
+    def timeline(self) -> dict[str, Any]:
+        """The episode so far, in the form of `core.timeline`."""
+        raise NotImplementedError
+
+    def options(self) -> list[Any]:
+        """The actions that make sense now, without `Wait` and `Finish`."""
+        raise NotImplementedError
+
+    @property
+    def engine(self) -> EngineT:
+        if self._engine is None:
+            raise gym.error.ResetNeeded("no episode has begun: call reset() first")
+        return self._engine
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Draw an episode, or play the one that `options={"episode": i}` picks. Without a seed, the draws go on."""
+        for name in (options or {}).keys() - {"episode"}:
+            raise InputError(unknown("reset option", name, ["episode"]) + "; lasting settings go to the constructor")
+        if seed is not None:
+            seed = operator.index(seed)
+            super().reset(seed=seed)
+            self._seed, self._drawn = seed, 0
+        elif self._seed is None:
+            self._seed = int(self.np_random.integers(2**63))
+        if options:
+            episode = options["episode"]
+        else:
+            episode = self.episodes.draw(self._seed, self._drawn)
+            self._drawn += 1
+        self._engine, self._paid = self._start(self.episodes[episode]), 0.0
+        self.episode = operator.index(episode)
+        return self._engine.observe(), {"episode_index": self.episode}
+
+    def step(self, action: Action) -> tuple[dict[str, Any], float, bool, bool, dict[str, Any]]:
+        engine = self.engine
+        if engine.done:
+            raise gym.error.ResetNeeded("the episode has ended: call reset() before step()")
+        engine.step(action)
+        info = self.outcome() if engine.done else {}
+        if self.reward == "final":
+            reward = info.get("score", 0.0)
+        else:
+            cost = engine.cost()
+            reward, self._paid = self._paid - cost, cost
+        return engine.observe(), reward, engine.done, False, info
+
+    def score(self) -> float:
+        """What `Finish` would yield now."""
+        return self.engine.score()
+
+    def fork(self, seed: int) -> Self:
+        """A copy in mid-episode in which the luck that has not been revealed is drawn again from `seed`."""
+        twin = copy.copy(self)
+        twin._engine = self._forked(operator.index(seed))
+        twin._np_random, twin._seed, twin._drawn, twin.episode = None, operator.index(seed), 0, None
+        return twin
+
+    def render(self) -> Any:
+        if self.render_mode == "ansi":
+            return draw_text(self.timeline())
+        return self._picture() if self.render_mode == "rgb_array" else None
+
+    def _picture(self) -> Any:
+        from asynctool_env.views.timeline_picture import draw_picture
+
+        return draw_picture(self.timeline())

@@ -1,0 +1,38 @@
+"""Lets a wrapped environment be registered as an environment in its own right."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any, Self
+
+import gymnasium as gym
+
+
+class Standalone(gym.Wrapper[Any, Any, Any, Any]):
+    """A wrapper that is its own `unwrapped`, and offers the wrapped environment's methods itself.
+
+    Checkers and trainers look at `env.unwrapped`. For a text or policy id they must find that view there, with its
+    spaces and `action_masks()`, and not the native one.
+    """
+
+    spec: Any = None
+    metadata: Any = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}  # noqa: RUF012
+
+    @property
+    def unwrapped(self) -> Self:
+        return self
+
+    @property
+    def _np_random(self) -> Any:  # type: ignore[override]
+        return self.env._np_random
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "env":
+            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+        return getattr(self.env, name)
+
+    def fork(self, seed: int) -> Self:
+        """A copy in mid-episode in which the luck that has not been revealed is drawn again from `seed`."""
+        native: Any = self.env
+        twin = copy.deepcopy(self, {id(native): native.fork(seed)})
+        return twin

@@ -1,0 +1,119 @@
+"""The view for language models."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import gymnasium as gym
+
+from asynctool_env.core.actions import Action, Think
+from asynctool_env.core.errors import InputError, unknown
+from asynctool_env.envs.spaces import AnyText
+from asynctool_env.envs.tools import ToolsEnv
+from asynctool_env.views.conversation import Conversation, Message, TextView, field_of
+from asynctool_env.views.tools_prompt import PROTOCOLS
+from asynctool_env.views.tools_text import ToolsText
+from asynctool_env.wrappers.standalone import Standalone
+
+_CHARACTERS_PER_TOKEN = 4
+
+
+class TextWrapper(gym.Wrapper[str, Any, dict[str, Any], Action]):
+    """Observations are what is new, as text; an action is a model's reply, as text or an OpenAI assistant message.
+
+    `messages` is the conversation so far and `tools` what is on offer, both in OpenAI's form. A reply with several
+    calls plays them in order, a tick each. A reply with no call waits if anything is coming, and otherwise finishes.
+
+    Args:
+        protocol: "text" lists the tools in the prompt. "native" leaves that to the chat template, which must be given
+            `tools`. "paper" is the AsyncTool paper's format, one call a turn.
+        tokens_per_tick: If given, thinking costs time: this many generated tokens take a tick. They are counted from
+            a message's `completion_tokens` key, or else at four characters a token.
+    """
+
+    def __init__(self, env: gym.Env[Any, Any], protocol: str = "text", tokens_per_tick: int | None = None) -> None:
+        if protocol not in PROTOCOLS:
+            raise InputError(unknown("protocol", protocol, PROTOCOLS))
+        if tokens_per_tick is not None and (type(tokens_per_tick) is not int or tokens_per_tick < 1):
+            raise InputError(f"tokens_per_tick must be a whole number, 1 or more, not {tokens_per_tick!r}")
+        super().__init__(env)
+        self.protocol, self.tokens_per_tick = protocol, tokens_per_tick
+        self.observation_space, self.action_space = AnyText(), AnyText(messages=True)
+        self._conversation: Conversation | None = None
+        self._unpaid_tokens = 0
+
+    @property
+    def conversation(self) -> Conversation:
+        if self._conversation is None:
+            raise gym.error.ResetNeeded("no episode has begun: call reset() first")
+        return self._conversation
+
+    @property
+    def messages(self) -> list[Message]:
+        return self.conversation.messages
+
+    @property
+    def tools(self) -> list[dict[str, Any]]:
+        return self.conversation.tools
+
+    @property
+    def _native(self) -> Any:
+        return self.env.unwrapped
+
+    def _view(self) -> TextView:
+        scenario = self._native.engine.scenario
+        if scenario.world == "tools":
+            return ToolsText(scenario, self.protocol, self.tokens_per_tick)
+        from asynctool_env.views.kitchen_text import KitchenText
+
+        return KitchenText(scenario, self.protocol, self.tokens_per_tick)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        self._conversation, self._unpaid_tokens = Conversation(self._view(), observation), 0
+        return self._conversation.opening, info
+
+    def step(self, action: Any) -> tuple[str, float, bool, bool, dict[str, Any]]:
+        conversation = self.conversation
+        if self._native.engine.done:
+            raise gym.error.ResetNeeded("the episode has ended: call reset() before step()")
+        turn = conversation.hear(action)
+        actions = [turn.error] if turn.error else conversation.view.read(turn.text, turn.calls)
+        thinking = self._thinking(action) if self.tokens_per_tick else []
+        texts: list[str] = []
+        total, terminated, truncated, info = 0.0, False, False, {}
+        for played in (*thinking, *actions):
+            observation, reward, terminated, truncated, info = self.env.step(played)
+            total += float(reward)
+            texts.append(conversation.view.describe(played, observation))
+            if terminated or truncated:
+                break
+        if thinking:  # what came meanwhile goes with the first call, as each call has one message
+            texts[:2] = ["\n".join(texts[:2])]
+        return conversation.tell(turn, texts), total, terminated, truncated, info
+
+    def _thinking(self, reply: Any) -> list[Action]:
+        assert self.tokens_per_tick
+        tokens = field_of(reply, "completion_tokens")
+        if type(tokens) is not int or tokens < 0:
+            message = self.messages[-1]
+            written = message["content"] + "".join(str(call["function"]) for call in message.get("tool_calls", ()))
+            tokens = len(written) // _CHARACTERS_PER_TOKEN
+        ticks, self._unpaid_tokens = divmod(self._unpaid_tokens + tokens, self.tokens_per_tick)
+        return [Think(ticks)] if ticks else []
+
+
+class ToolsTextEnv(Standalone, TextWrapper):
+    """`AsyncTool/ToolsText-v0`. It takes the settings of `TextWrapper` and of `ToolsEnv`."""
+
+    def __init__(self, protocol: str = "text", tokens_per_tick: int | None = None, **settings: Any) -> None:
+        TextWrapper.__init__(self, ToolsEnv(**settings), protocol, tokens_per_tick)
+
+
+class KitchenTextEnv(Standalone, TextWrapper):
+    """`AsyncTool/KitchenText-v0`. It takes the settings of `TextWrapper` and of `KitchenEnv`."""
+
+    def __init__(self, protocol: str = "text", tokens_per_tick: int | None = None, **settings: Any) -> None:
+        from asynctool_env.envs.kitchen import KitchenEnv
+
+        TextWrapper.__init__(self, KitchenEnv(**settings), protocol, tokens_per_tick)
