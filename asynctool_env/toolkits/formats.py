@@ -1,0 +1,329 @@
+"""A conversion service: uploaded invoices, the documents made from them, and the partners who exchange both."""
+
+from __future__ import annotations
+
+import base64
+import csv
+import html
+import io
+import json
+from typing import Literal
+
+from asynctool_env.core.draws import code
+from asynctool_env.core.toolkit import ToolError, Toolkit, tool
+from asynctool_env.toolkits.drafting import Draft, Mention, Record, TemplateBook, combine
+from asynctool_env.toolkits.vocabulary import DAYS
+
+Format = Literal["CSV", "JSON", "XML", "YAML"]
+InvoiceField = Literal["invoice_number", "total_cents", "buyer_vat_number"]
+
+
+class Formats(Toolkit):
+    name = "formats"
+
+    @tool(read_only=True)
+    def find_upload(self, filename: str) -> Record:
+        """Look up an upload by its file name."""
+        for upload in self.state["uploads"].values():
+            if upload["filename"] == filename:
+                return {"upload_id": upload["id"]}
+        raise ToolError(f"no upload is named {filename!r}")
+
+    @tool(read_only=True)
+    def get_upload(self, upload_id: str) -> Record:
+        """Get an upload's file name and the earlier upload that it corrects."""
+        upload = self.record("uploads", upload_id, "upload")
+        return {"filename": upload["filename"], "corrects_id": upload["corrects_id"]}
+
+    @tool(read_only=True)
+    def parse_upload_field(self, upload_id: str, field: InvoiceField) -> Record:
+        """Read one field of an uploaded invoice."""
+        return {"value": self.record("uploads", upload_id, "upload")["fields"][field]}
+
+    @tool(read_only=True)
+    def find_partner(self, vat_number: str) -> Record:
+        """Look up a trading partner by VAT number."""
+        for partner in self.state["partners"].values():
+            if partner["vat_number"] == vat_number.upper():
+                return {"partner_id": partner["id"]}
+        raise ToolError(f"no partner has the VAT number {vat_number!r}")
+
+    @tool(read_only=True)
+    def get_partner(self, partner_id: str) -> Record:
+        """Get a partner's routing code and sample document."""
+        partner = self.record("partners", partner_id, "partner")
+        return {"routing_code": partner["routing_code"], "sample_document_id": partner["sample_id"]}
+
+    @tool(read_only=True)
+    def list_partner_uploads(self, partner_id: str) -> Record:
+        """List the uploads that a partner sent, with the day of each."""
+        self.record("partners", partner_id, "partner")
+        sent = [upload for upload in self.state["uploads"].values() if upload["sender_id"] == partner_id]
+        return {"uploads": [{"upload_id": upload["id"], "sent": upload["sent"]} for upload in sent]}
+
+    @tool(read_only=True)
+    def get_document_checksum(self, document_id: str) -> Record:
+        """Get the checksum of a document's bytes."""
+        document = self.record("documents", document_id, "document")
+        return {"checksum": code(document["text"].encode(document["encoding"]).hex(), 8)}
+
+    @tool
+    def convert_upload(self, upload_id: str, format: Format) -> Record:
+        """Convert an upload into a new document of a given format."""
+        fields = self.record("uploads", upload_id, "upload")["fields"]
+        return self._store(_render(fields, format), "UTF-8", "convert", upload_id, format)
+
+    @tool
+    def reencode_document(self, document_id: str, encoding: Literal["UTF-8", "UTF-16LE", "UTF-16BE"]) -> Record:
+        """Make a new document with another's text in a different character encoding."""
+        document = self.record("documents", document_id, "document")
+        if document["encoding"] == encoding:
+            raise ToolError(f"document {document_id} is already in {encoding}")
+        return self._store(document["text"], encoding, "reencode", document_id, encoding)
+
+    @tool
+    def convert_line_endings(self, document_id: str, ending: Literal["LF", "CRLF"]) -> Record:
+        """Make a new document with another's text and different line endings."""
+        document = self.record("documents", document_id, "document")
+        text = document["text"].replace("\r\n", "\n").replace("\n", "\r\n" if ending == "CRLF" else "\n")
+        if text == document["text"]:
+            raise ToolError(f"document {document_id} has no line endings other than {ending}")
+        return self._store(text, document["encoding"], "endings", document_id, ending)
+
+    @tool
+    def encode_document_base64(self, document_id: str) -> Record:
+        """Make a new document that holds another's bytes as Base64."""
+        document = self.record("documents", document_id, "document")
+        content = document["text"].encode(document["encoding"])
+        if len(content) > 100_000:
+            raise ToolError("only documents of up to 100,000 bytes can be encoded")
+        return self._store(base64.b64encode(content).decode(), "UTF-8", "base64", document_id)
+
+    @tool
+    def deliver_document(self, document_id: str, partner_id: str) -> Record:
+        """Deliver a document, as it is, to a partner."""
+        self.record("documents", document_id, "document")
+        partner = self.record("partners", partner_id, "partner")
+        partner["delivered"] = sorted({*partner["delivered"], document_id})
+        return {"delivered": True}
+
+    @tool
+    def set_partner_format(self, partner_id: str, format: Format) -> Record:
+        """Set the format that a partner prefers."""
+        self.record("partners", partner_id, "partner")["format"] = format
+        return {"format": format}
+
+    @tool
+    def flag_upload(self, upload_id: str) -> Record:
+        """Flag an upload for review."""
+        self.record("uploads", upload_id, "upload")["flagged"] = True
+        return {"flagged": True}
+
+    def _store(self, text: str, encoding: str, *recipe: str) -> Record:
+        document_id = self.new_id("DOC", *recipe)
+        self.state["documents"][document_id] = {"id": document_id, "text": text, "encoding": encoding}
+        return {"document_id": document_id}
+
+
+def _render(fields: Record, format: str) -> str:
+    pairs = sorted(fields.items())
+    if format == "CSV":
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(zip(*pairs, strict=True))
+        return text.getvalue()
+    if format == "XML":
+        elements = "".join(f"  <{name}>{html.escape(str(value))}</{name}>\n" for name, value in pairs)
+        return f"<invoice>\n{elements}</invoice>\n"
+    if format == "YAML":
+        return "".join(f"{name}: {json.dumps(value)}\n" for name, value in pairs)
+    return json.dumps(dict(pairs)) + "\n"
+
+
+BOOK = TemplateBook(Formats, tables=("uploads", "documents", "partners"))
+
+FORMATS = ("CSV", "JSON", "XML", "YAML")
+STEMS = ("invoice", "bill", "statement", "charges")
+
+
+def _vat_number(draft: Draft) -> str:
+    return f"DE{draft.dice.between(100_000_000, 999_999_999)}"
+
+
+@BOOK.kind("upload", "upload {id}")
+def new_upload(draft: Draft) -> Record:
+    dice = draft.dice
+    fields = {
+        "invoice_number": draft.new_id("INV"),
+        "total_cents": dice.between(10_000, 900_000),
+        "buyer_vat_number": _vat_number(draft),
+    }
+    upload = {"id": draft.new_id("UP"), "filename": None, "sender_id": None, "corrects_id": None}
+    return draft.add("uploads", upload | {"sent": dice.pick(DAYS), "fields": fields})
+
+
+@BOOK.kind("document", "document {id}")
+def new_document(draft: Draft) -> Record:
+    text = f"invoice_number\n{draft.new_id('INV')}\n"
+    return draft.add("documents", {"id": draft.new_id("DOC"), "text": text, "encoding": "UTF-8"})
+
+
+@BOOK.kind("partner", "partner {id}")
+def new_partner(draft: Draft) -> Record:
+    partner = {"id": draft.new_id("PT"), "vat_number": None, "routing_code": draft.new_id("RC")}
+    return draft.add("partners", partner | {"sample_id": None, "delivered": []})
+
+
+@BOOK.route("partner")
+def partner_by_vat_number(draft: Draft) -> Mention:
+    for _ in range(1 + draft.lookalikes):
+        partner = new_partner(draft)
+        partner["vat_number"] = _vat_number(draft)
+    found = draft.call("find_partner", vat_number=partner["vat_number"])["partner_id"]
+    return draft.found(found, partner, "the partner [with the VAT number|whose VAT number is] {vat_number}", **partner)
+
+
+@BOOK.route("partner")
+def buyer(draft: Draft) -> Mention:
+    upload, partner = draft.mention("upload"), new_partner(draft)
+    partner["vat_number"] = upload.record["fields"]["buyer_vat_number"]
+    vat_number = draft.call("parse_upload_field", upload_id=upload, field="buyer_vat_number")["value"]
+    found = draft.call("find_partner", vat_number=vat_number)["partner_id"]
+    return draft.found(found, partner, "the partner [who is|named as] the buyer in {upload}", upload=upload)
+
+
+@BOOK.route("upload")
+def upload_by_name(draft: Draft) -> Mention:
+    stem = draft.dice.pick(STEMS)
+    for _ in range(1 + draft.lookalikes):
+        upload = new_upload(draft)
+        upload["filename"] = f"{stem}-{draft.dice.code().lower()}.edi"
+    found = draft.call("find_upload", filename=upload["filename"])["upload_id"]
+    return draft.found(found, upload, 'the upload [named|with the file name] "{filename}"', **upload)
+
+
+@BOOK.route("upload")
+def corrected_upload(draft: Draft) -> Mention:
+    correction, upload = draft.mention("upload"), new_upload(draft)
+    correction.record["corrects_id"] = upload["id"]
+    found = draft.call("get_upload", upload_id=correction)["corrects_id"]
+    return draft.found(found, upload, "the upload [|that is ]corrected by {correction}", correction=correction)
+
+
+@BOOK.route("upload")
+def upload_by_age(draft: Draft) -> Mention:
+    partner = draft.mention("partner")
+    uploads = [new_upload(draft) for _ in range(2 + draft.lookalikes)]
+    for upload in uploads:
+        upload["sender_id"] = partner.record["id"]
+    uploads.sort(key=lambda upload: upload["sent"])
+    listed = draft.call("list_partner_uploads", partner_id=partner)["uploads"]
+    if draft.dice.chance(0.5):
+        newest = listed.highest("sent")["upload_id"]
+        return draft.found(newest, uploads[-1], "the [latest|most recent] upload sent by {by}", by=partner)
+    oldest = listed.lowest("sent")["upload_id"]
+    return draft.found(oldest, uploads[0], "the [oldest|earliest] upload sent by {by}", by=partner)
+
+
+@BOOK.route("document")
+def sample_document(draft: Draft) -> Mention:
+    partner, document = draft.mention("partner"), new_document(draft)
+    partner.record["sample_id"] = document["id"]
+    found = draft.call("get_partner", partner_id=partner)["sample_document_id"]
+    return draft.found(found, document, "the sample document of {partner}", partner=partner)
+
+
+@BOOK.route("document")
+def converted(draft: Draft) -> Mention:
+    upload, target = draft.mention("upload"), draft.dice.pick(FORMATS)
+    made = draft.call("convert_upload", upload_id=upload, format=target)["document_id"]
+    pattern = "the {target} document [you get by|that results from] converting {upload}"
+    return draft.found(made, {}, pattern, target=target, upload=upload)
+
+
+@BOOK.route("document")
+def reencoded(draft: Draft) -> Mention:
+    document, encoding = draft.mention("document"), draft.dice.pick(("UTF-16LE", "UTF-16BE"))
+    made = draft.call("reencode_document", document_id=document, encoding=encoding)["document_id"]
+    pattern = "the {encoding} document [you get by|that results from] re-encoding {document}"
+    return draft.found(made, {}, pattern, encoding=encoding, document=document)
+
+
+@BOOK.route("document")
+def with_crlf(draft: Draft) -> Mention:
+    document = draft.mention("document")
+    made = draft.call("convert_line_endings", document_id=document, ending="CRLF")["document_id"]
+    pattern = "the document [you get by|that results from] putting CRLF line endings in {document}"
+    return draft.found(made, {}, pattern, document=document)
+
+
+@BOOK.template
+def flag(draft: Draft) -> None:
+    upload = draft.mention("upload")
+    draft.call("flag_upload", upload_id=upload)
+    draft.say("[Flag|Mark] {upload} for review.", upload=upload)
+
+
+@BOOK.template
+def prefer(draft: Draft) -> None:
+    partner, target = draft.mention("partner"), draft.dice.pick(FORMATS)
+    draft.call("set_partner_format", partner_id=partner, format=target)
+    draft.say("[Make {target}|Record {target} as] the preferred format of {partner}.", target=target, partner=partner)
+
+
+@BOOK.template
+def encode(draft: Draft) -> None:
+    document = draft.mention("document")
+    draft.call("encode_document_base64", document_id=document)
+    draft.say("[Make|Create] a new document by Base64-encoding {document}.", document=document)
+
+
+@BOOK.template
+def deliver(draft: Draft) -> None:
+    partner, document = draft.mention("partner"), draft.mention("document")
+    draft.call("deliver_document", document_id=document, partner_id=partner)
+    draft.say(
+        "[Deliver|Send] {document} to {partner}.",
+        document=document,
+        partner=partner,
+    )
+
+
+@BOOK.template
+def convert_and_deliver(draft: Draft) -> None:
+    upload, partner, target = draft.mention("upload"), draft.mention("partner"), draft.dice.pick(FORMATS)
+    made = draft.call("convert_upload", upload_id=upload, format=target)["document_id"]
+    draft.call("deliver_document", document_id=made, partner_id=partner)
+    pattern = "Convert {upload} [to|into] {target}, and [deliver|send] the result to {partner}."
+    draft.say(pattern, upload=upload, target=target, partner=partner)
+
+
+@BOOK.template
+def ask_checksum(draft: Draft) -> None:
+    document = draft.mention("document")
+    checksum = draft.call("get_document_checksum", document_id=document)["checksum"]
+    pattern = "[What is the checksum of {document}?|I need the checksum of {document}.]"
+    draft.ask(checksum, "the checksum", pattern, document=document)
+
+
+@BOOK.template
+def ask_invoice_number(draft: Draft) -> None:
+    upload = draft.mention("upload")
+    number = draft.call("parse_upload_field", upload_id=upload, field="invoice_number")["value"]
+    pattern = "[What is the invoice number in {upload}?|Read the invoice number from {upload}.]"
+    draft.ask(number, "the full invoice number", pattern, upload=upload)
+
+
+@BOOK.template
+def ask_routing_code(draft: Draft) -> None:
+    partner = draft.mention("partner")
+    routing = draft.call("get_partner", partner_id=partner)["routing_code"]
+    pattern = "[What is the routing code of {partner}?|I need the routing code of {partner}.]"
+    draft.ask(routing, "the full routing code", pattern, partner=partner)
+
+
+@BOOK.template
+def ask_combined_total(draft: Draft) -> None:
+    first, second = draft.mention("upload"), draft.mention("upload")
+    totals = [draft.call("parse_upload_field", upload_id=one, field="total_cents")["value"] for one in (first, second)]
+    pattern = "What [is the sum of|do you get by adding] the invoice totals in {first} and in {second}?"
+    draft.ask(combine("sum", *totals), "the total cents in digits", pattern, first=first, second=second)
