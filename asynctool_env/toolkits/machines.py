@@ -155,7 +155,7 @@ FAULTS = ("coolant low", "door open", "tool worn", "spindle too hot", "air press
 
 @BOOK.kind("machine", "machine {id}")
 def new_machine(draft: Draft) -> Record:
-    machine = {
+    machine: Record = {
         "id": draft.new_id("M"),
         "serial_number": None,
         "running": True,

@@ -157,7 +157,7 @@ def new_stock(draft: Draft) -> Record:
 
 @BOOK.kind("portfolio", "portfolio {id}")
 def new_portfolio(draft: Draft) -> Record:
-    portfolio = {
+    portfolio: Record = {
         "id": draft.new_id("PF"),
         "account_number": None,
         "cash_cents": draft.dice.between(20_000_000, 90_000_000),  # enough for any order that a template places
@@ -207,7 +207,9 @@ def ordered_stock(draft: Draft) -> Mention:
 @BOOK.route("stock")
 def held_stock(draft: Draft) -> Mention:
     portfolio = draft.mention("portfolio")
-    held = [{"stock": new_stock(draft), "shares": draft.dice.between(10, 5_000)} for _ in range(2 + draft.lookalikes)]
+    held: list[Record] = [
+        {"stock": new_stock(draft), "shares": draft.dice.between(10, 5_000)} for _ in range(2 + draft.lookalikes)
+    ]
     portfolio.record["holdings"] = {holding["stock"]["id"]: holding["shares"] for holding in held}
     rows = draft.call("list_holdings", portfolio_id=portfolio)["holdings"]
     row, holding, end = either_end(draft, rows, held, "shares", "fewest", "most")

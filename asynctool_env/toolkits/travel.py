@@ -148,7 +148,7 @@ def new_airport(draft: Draft) -> Record:
 
 @BOOK.kind("flight", "flight {id}")
 def new_flight(draft: Draft) -> Record:
-    flight = {
+    flight: Record = {
         "id": draft.new_id("FL"),
         "leg": None,  # the origin and the destination
         "day": draft.dice.pick(DAYS),
