@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _next_reply(env: Any) -> str:
-    """Ask until the person gives something to play. Text without a call would finish the episode, so it is not played."""
+    """Ask until the person gives something to play. Text without a call could finish the episode, so it is not."""
     menu: list[str] = []
     while True:
         try:

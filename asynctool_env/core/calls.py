@@ -17,7 +17,7 @@ CANCELLED = "cancelled"
 LOST = "lost"  # due after the time limit
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class CallRecord:
     id: str
     task: str | None  # None only in a refused action

@@ -12,7 +12,8 @@ from pydantic_core import SchemaSerializer, core_schema
 #: Limits on what an agent may pass as arguments or as an answer.
 MAX_DEPTH, MAX_VALUES, MAX_TEXT, MAX_INTEGER = 32, 10_000, 100_000, 10**100
 
-_to_python = SchemaSerializer(core_schema.any_schema(), {"ser_json_inf_nan": "strings"}).to_python
+_SERIALIZER = SchemaSerializer(core_schema.any_schema(), {"ser_json_inf_nan": "strings"})
+_to_python = _SERIALIZER.to_python
 
 #: The one spelling of a value, for hashing and counting.
 canonical: Callable[[Any], str] = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
@@ -33,8 +34,23 @@ def copy_json(value: Any) -> Any:
     return _to_python(value, mode="json", fallback=_from_numpy)
 
 
+def json_text(value: Any) -> str:
+    """`value` as compact JSON, for a model to read.
+
+    >>> json_text({"name": "Zoë", "sizes": [1, 2]})
+    '{"name":"Zoë","sizes":[1,2]}'
+    """
+    return _SERIALIZER.to_json(value).decode()
+
+
 def bounded_copy(value: Any) -> Any:
     """A plain copy of data that an agent made. Raises `ValueError` or `TypeError` if it is not JSON or too large."""
+    if type(value) is dict and len(value) < MAX_VALUES:
+        for key, item in value.items():  # nearly all arguments are a few short ASCII texts
+            if not (type(key) is str is type(item) and (key + item).isascii() and len(key) + len(item) <= MAX_TEXT):
+                break
+        else:
+            return value.copy()
     return _bounded_copy(value, MAX_DEPTH, [MAX_VALUES])
 
 
@@ -68,7 +84,7 @@ class ReadOnly(dict[str, Any]):
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise TypeError("tool descriptions are shared between observations: change a copy.deepcopy of this one")
 
-    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse  # type: ignore[assignment]
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
 
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (dict(self),)

@@ -20,7 +20,6 @@ LATENCY_STREAM, FAULT_STREAM = 0, 1
 _LETTERS = b"23456789ABCDEFGHJKMNPQRSTVWXYZ"
 _BYTE_TO_LETTER = bytes(_LETTERS[byte % len(_LETTERS)] for byte in range(256))
 _BLOCK = struct.Struct("<84I")  # two SHAKE-128 blocks
-_PAIR = struct.Struct("<2I")
 
 
 def mix(state: int, value: int) -> int:
@@ -60,10 +59,11 @@ class Dice:
     True
     """
 
-    __slots__ = ("word",)
+    __slots__ = ("_key", "_letters", "_used", "word")
 
     def __init__(self, key: str) -> None:
         self.word = chain.from_iterable(_blocks(key)).__next__  # the next 32 bits
+        self._key, self._letters, self._used = key, "", 0
 
     def below(self, bound: int) -> int:
         """An integer from 0 to `bound` - 1. `bound` is at most 2**32."""
@@ -94,5 +94,14 @@ class Dice:
         return self.sample(items, len(items))
 
     def code(self, length: int = 5) -> str:
-        """An unguessable run of up to eight capitals and digits."""
-        return _PAIR.pack(self.word(), self.word())[:length].translate(_BYTE_TO_LETTER).decode()
+        """An unguessable run of capitals and digits."""
+        start = self._used
+        if start + length > len(self._letters):
+            self._letters, start = code(f"{self._key}@{self.word()}", max(length, 160)), 0
+        self._used = end = start + length
+        return self._letters[start:end]
+
+    def picks(self, items: Sequence[T], count: int) -> list[T]:
+        """`count` independent picks."""
+        word, length = self.word, len(items)
+        return [items[word() * length >> 32] for _ in range(count)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from asynctool_env.core.actions import Action, Answer, Call, Cancel, Finish, Think, Unreadable, Wait, plain_action
@@ -17,7 +18,7 @@ from asynctool_env.core.plan import Plan, TaskPlan
 from asynctool_env.core.scenario import Scenario, Task
 from asynctool_env.core.scoring import task_cost, task_score
 from asynctool_env.core.task_run import TaskRun
-from asynctool_env.core.tool_spec import BadArguments
+from asynctool_env.core.tool_spec import BadArguments, ToolSpec
 
 _due = operator.attrgetter("end")
 
@@ -29,6 +30,13 @@ class _Refusal(Exception):
 def call_key(task_id: str, tool: str, arguments: Mapping[str, Any]) -> int:
     """What a call's draws depend on, besides the seed and the attempt. `arguments` are validated."""
     return text_key(canonical([task_id, tool, arguments]))
+
+
+@lru_cache(maxsize=16_384, typed=True)
+def _described(spec: ToolSpec, service: str, expected: float) -> ReadOnly:
+    return ReadOnly(
+        name=spec.name, description=spec.description, parameters=spec.schema, service=service, expected=expected
+    )
 
 
 class Engine:
@@ -91,7 +99,7 @@ class Engine:
         run = self._task_for(call)
         task, latency = run.task, self.scenario.latency
         service, tool_latency = task.tools[call.tool]
-        arguments = copy_json(task.specs[call.tool].validate(call.arguments))
+        arguments = task.specs[call.tool].normalise(call.arguments)
         if not self.free[service]:
             raise _Refusal(f"service {service!r} has no free slot: wait for one of its calls, or cancel one")
         self.free[service] -= 1
@@ -139,7 +147,7 @@ class Engine:
 
     def _wait(self, ticks: int | None) -> None:
         if ticks is None:
-            events = [record.end for record in self.pending] + [task.arrival for task in self.coming[-1:]]
+            events = [*map(_due, self.pending), self.coming[-1].arrival] if self.coming else map(_due, self.pending)
             self._advance(min(events, default=self.time + 1))
         elif ticks < 1:
             raise _Refusal("ticks must be 1 or more; leave it out to wait for the next result")
@@ -184,9 +192,10 @@ class Engine:
     def _advance(self, time: int) -> None:
         scenario, plan = self.scenario, self.plan
         time = self.time = plan.time = min(time, scenario.time_limit)
-        if due := [record for record in self.pending if record.end <= time]:
-            for record in sorted(due, key=_due):  # the sort is stable, so ties keep their order of issue
-                self._deliver(record)
+        for record in sorted(self.pending, key=_due):  # the sort is stable, so ties keep their order of issue
+            if record.end > time:
+                break
+            self._deliver(record)
         while self.coming and self.coming[-1].arrival <= time:
             task = self.coming.pop()
             self.runs[task.id] = TaskRun(task)
@@ -210,7 +219,7 @@ class Engine:
 
     def _close(self, record: CallRecord) -> None:
         assert record.task is not None and record.service is not None
-        self.pending = [other for other in self.pending if other is not record]
+        self.pending.remove(record)
         self.free[record.service] += 1
         self.plan.tasks[record.task].on_end(record)
 
@@ -222,8 +231,9 @@ class Engine:
         unseen, self._unseen = self._unseen, []
         tasks = []
         for task_id, run in self.runs.items():
-            announced = self._announced.get(task_id) or self._announce(run.task)
-            tasks.append({**announced, "tools": announced["tools"][:]})
+            task = (self._announced.get(task_id) or self._announce(run.task)).copy()
+            task["tools"] = task["tools"][:]
+            tasks.append(task)
         return {
             "time": time,
             "time_limit": self.scenario.time_limit,
@@ -255,16 +265,7 @@ class Engine:
 
     def _announce(self, task: Task) -> dict[str, Any]:
         specs, expected = task.specs, self.scenario.latency.expected
-        tools = [
-            ReadOnly(
-                name=name,
-                description=specs[name].description,
-                parameters=specs[name].schema,
-                service=service,
-                expected=expected(latency),
-            )
-            for name, (service, latency) in task.tools.items()
-        ]
+        tools = [_described(specs[name], service, expected(latency)) for name, (service, latency) in task.tools.items()]
         deadline = self.scenario.deadline(task)
         announced = {
             "id": task.id,
@@ -291,7 +292,7 @@ class Engine:
             return twin.score()
         tasks, deadline = self.scenario.tasks, self.scenario.deadline
         earned = sum(task.weight * task_score(self.completed(task), task.arrival, deadline(task)) for task in tasks)
-        return earned / sum(task.weight for task in tasks)
+        return earned / self.scenario.total_weight
 
     def cost(self) -> float:
         """The part of a full score that is lost so far. The running reward is minus its change."""
@@ -302,4 +303,4 @@ class Engine:
             run.task.weight * task_cost(run.completed, run.task.arrival, deadline(run.task), self.time)
             for run in self.runs.values()
         )
-        return lost / sum(task.weight for task in self.scenario.tasks)
+        return lost / self.scenario.total_weight

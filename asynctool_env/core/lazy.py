@@ -1,10 +1,25 @@
-"""Lets a package export names whose modules are too heavy to import with it."""
+"""Work that is put off until somebody asks for its result."""
 
 from __future__ import annotations
 
 import importlib
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Generic, TypeVar
+
+T = TypeVar("T")
+
+
+class remembered(Generic[T]):
+    """`functools.cached_property` without its lock, which before Python 3.12 costs more than these properties do."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self._compute, self.__doc__ = compute, compute.__doc__
+
+    def __get__(self, instance: Any, owner: Any = None) -> T:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        value = instance.__dict__[self._compute.__name__] = self._compute(instance)
+        return value
 
 
 def lazy_names(package: str, modules: Mapping[str, str]) -> Callable[[str], Any]:

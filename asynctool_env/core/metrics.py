@@ -29,6 +29,9 @@ def outcome(engine: Engine) -> dict[str, Any]:
     made = [[(str(record.tool), record.arguments) for record in group] for group in records.values()]
     planned = [task.reference_calls for task in tasks] + [[]] * (len(made) - len(tasks))
     rows = [_task_row(engine, task, records[task.id]) for task in tasks]
+    # The usual case in training, where these scores would cost a tenth of the episode.
+    as_planned = all(row["call_match"] for row in rows) and list(map(len, made)) == list(map(len, planned))
+    as_planned = as_planned and all(call in calls for group, calls in zip(made, planned, strict=True) for call in group)
     metrics = {
         "task_success": _mean(row["solved"] for row in rows),
         "makespan": engine.time,
@@ -37,8 +40,8 @@ def outcome(engine: Engine) -> dict[str, Any]:
         "calls": sum(record.status != REFUSED for record in engine.calls),
         "refused_actions": sum(record.status == REFUSED for record in engine.calls),
         "redundant_calls": sum(_redundant(task, records[task.id]) for task in tasks),
-        "function_f1": macro_f1(map(_functions, planned), map(_functions, made)),
-        "parameter_f1": macro_f1(map(_parameters, planned), map(_parameters, made)),
+        "function_f1": 1 if as_planned else macro_f1(map(_functions, planned), map(_functions, made)),
+        "parameter_f1": 1 if as_planned else macro_f1(map(_parameters, planned), map(_parameters, made)),
         "call_match": _mean(row["call_match"] for row in rows),
         "trajectory_match": _mean(row["trajectory_match"] for row in rows),
         "state_match": _mean(row["state_match"] for row in rows),
@@ -102,7 +105,8 @@ def _parameters(calls: Sequence[PlainCall]) -> set[tuple[str, str]]:
 
 def _redundant(task: Task, records: Sequence[CallRecord]) -> int:
     """Calls that repeat one which was still running or had succeeded, beyond the times that the plan makes it."""
-    if len({record.tool for record in records}) == len(records):
+    calls = [(record.tool, record.arguments) for record in records]
+    if len(calls) < 20 and all(calls.count(call) == 1 for call in calls):
         return 0
     planned = Counter(canonical(call) for call in task.reference_calls)
     earlier: dict[str, list[CallRecord]] = {}

@@ -78,7 +78,8 @@ class TaskPlan:
         status = self.status
         status[index], self.results[index] = DONE, record.value
         for later in self.successors[index]:
-            if status[later] == BLOCKED and all(status[earlier] == DONE for earlier in self.steps[later].after):
+            needs = self.steps[later].after
+            if status[later] == BLOCKED and (len(needs) == 1 or all(status[earlier] == DONE for earlier in needs)):
                 self._make_ready(later)
 
     def on_answer(self) -> None:
@@ -109,7 +110,7 @@ class TaskPlan:
         if planned.arguments == arguments:
             return True
         try:
-            return bool(copy_json(self._specs[planned.tool].validate(planned.arguments)) == arguments)
+            return self._specs[planned.tool].normalise(planned.arguments) == arguments
         except BadArguments:
             return False
 

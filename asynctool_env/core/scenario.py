@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 from asynctool_env.core.data import copy_json
 from asynctool_env.core.errors import InputError
 from asynctool_env.core.hazards import Hazard
 from asynctool_env.core.latency import Latency
+from asynctool_env.core.lazy import remembered
 from asynctool_env.core.references import fill, template_to_json
 from asynctool_env.core.tool_spec import ToolSpec
 from asynctool_env.core.toolkit import Toolkit
@@ -71,19 +71,19 @@ class Task:
     def __deepcopy__(self, memo: Any) -> Task:
         return self
 
-    @property
+    @remembered
     def asks_answer(self) -> bool:
         return self.plan[-1].tool == ANSWER
 
-    @cached_property
+    @remembered
     def specs(self) -> Mapping[str, ToolSpec]:
         return self.toolkit.specs(self.state)
 
-    @cached_property
+    @remembered
     def reference(self) -> Reference:
         return self.execute(range(len(self.plan)))
 
-    @cached_property
+    @remembered
     def reference_calls(self) -> list[tuple[str, dict[str, Any]]]:
         """The tool and the validated arguments of each call of the plan; the answer is not among them."""
         steps = zip(self.plan, self.reference.arguments, strict=True)
@@ -101,9 +101,9 @@ class Task:
                 if tool == ANSWER:
                     arguments[index], results[index] = filled, filled["value"]
                 else:
-                    checked = specs[tool].validate(filled)
-                    arguments[index] = copy_json(checked)
-                    results[index] = copy_json(toolkit.run(tool, checked))
+                    spec = specs[tool]
+                    arguments[index] = normalised = spec.normalise(filled)
+                    results[index] = copy_json(toolkit.run(tool, spec.revive(normalised)))
             except Exception as error:
                 cause = str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
                 raise PlanError(f"step {index + 1} ({tool}) of task {self.id!r} fails: {cause}") from error
@@ -151,6 +151,10 @@ class Scenario:
     def __deepcopy__(self, memo: Any) -> Scenario:
         return self
 
+    @remembered
+    def total_weight(self) -> float:
+        return sum(task.weight for task in self.tasks)
+
     def deadline(self, task: Task) -> int:
         return self.time_limit if task.deadline is None else task.deadline
 
@@ -163,7 +167,7 @@ class Scenario:
     def has_deadlines(self) -> bool:
         return any(task.deadline is not None for task in self.tasks)
 
-    @cached_property
+    @remembered
     def changes_content(self) -> bool:
         """Whether some hazard does more than make calls fail."""
         return any(hazard.changes_content for task in self.tasks for hazard in task.hazards)

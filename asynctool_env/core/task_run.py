@@ -58,7 +58,7 @@ class TaskRun:
         if self._toolkit is None:
             self._toolkit = self.task.toolkit(self.task.state, self.task.seed)
             for tool, arguments in self._effects:
-                self._toolkit.run(tool, self.task.specs[tool].validate(copy_json(arguments)))
+                self._toolkit.run(tool, self.task.specs[tool].revive(arguments))
         return self._toolkit
 
     @property
@@ -71,7 +71,7 @@ class TaskRun:
         """Run a tool. Return whether it succeeded, and its result or what was wrong."""
         spec, toolkit = self.task.specs[tool], self.toolkit
         try:
-            result = copy_json(toolkit.run(tool, spec.validate(arguments if spec.read_only else copy_json(arguments))))
+            result = copy_json(toolkit.run(tool, spec.revive(arguments)))
         except Exception as error:  # a tool that trips over an agent's arguments must not end a training run
             if not spec.read_only:
                 self._toolkit = None

@@ -9,9 +9,10 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Annotated, Any, NamedTuple, NotRequired, get_type_hints
+from typing import Annotated, Any, Literal, NamedTuple, NotRequired, get_args, get_origin, get_type_hints
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 from typing_extensions import TypedDict
 
@@ -89,9 +90,8 @@ class ToolSpec:
     def _adapter(self) -> TypeAdapter[dict[str, Any]]:
         fields: dict[str, Any] = {}
         for name, (annotation, description, default) in self.parameters.items():
-            if description:
-                annotation = Annotated[annotation, Field(description=description)]
-            fields[name] = annotation if default is REQUIRED else NotRequired[Annotated[annotation, Field(default)]]
+            hint: Any = Annotated[annotation, Field(description=description)] if description else annotation
+            fields[name] = hint if default is REQUIRED else NotRequired[Annotated[hint, Field(default)]]
         arguments: Any = TypedDict("Arguments", fields)  # type: ignore[misc]
         arguments.__pydantic_config__ = _CONFIG
         return TypeAdapter(arguments)
@@ -99,6 +99,11 @@ class ToolSpec:
     @cached_property
     def _check(self) -> Callable[[Any], dict[str, Any]]:
         return self._adapter.validator.validate_python
+
+    @cached_property
+    def is_flat(self) -> bool:
+        """Whether every argument is a plain scalar, so that validated arguments are JSON data and need no copying."""
+        return all(_is_scalar(annotation) for annotation, _, _ in self.parameters.values())
 
     @cached_property
     def schema(self) -> Mapping[str, Any]:
@@ -139,6 +144,24 @@ class ToolSpec:
                 return self._check({**arguments, **decoded})
         causes = [f"{'.'.join(map(str, p['loc']))[:60] or 'arguments'}: {p['msg']}" for p in problems[:4]]
         raise BadArguments(f"bad arguments ({'; '.join(causes)}). Use {self.signature}")
+
+    def normalise(self, arguments: Any) -> dict[str, Any]:
+        """The validated arguments as JSON data: the form in which calls are recorded, compared and hashed."""
+        checked = self.validate(arguments)
+        return checked if self.is_flat else copy_json(checked)
+
+    def revive(self, normalised: dict[str, Any]) -> dict[str, Any]:
+        """What to hand the method for `normalised` arguments. Nothing that it changes or keeps is shared with them."""
+        return normalised if self.is_flat else self.validate(copy_json(normalised))
+
+
+def _is_scalar(annotation: Any) -> bool:
+    if get_origin(annotation) is Annotated:
+        base, *notes = get_args(annotation)
+        return _is_scalar(base) and all(isinstance(note, FieldInfo) for note in notes)
+    if get_origin(annotation) is Literal:
+        return all(type(choice) in (str, int, bool) for choice in get_args(annotation))
+    return annotation in (str, int, float, bool)
 
 
 def _decode_strings(arguments: Any, names: set[Any]) -> dict[str, Any]:

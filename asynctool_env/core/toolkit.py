@@ -64,7 +64,7 @@ class Toolkit:
     @classmethod
     def specs(cls, state: Mapping[str, Any]) -> Mapping[str, ToolSpec]:
         """The tools, by name. A toolkit whose tools are described by data overrides this and `run`."""
-        return _method_specs(cls)
+        return _method_specs(cls)  # type: ignore[arg-type]
 
     def run(self, tool_name: str, arguments: Mapping[str, Any]) -> Any:
         """Carry out a call whose arguments have been validated."""

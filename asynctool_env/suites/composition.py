@@ -113,7 +113,8 @@ def contended_tasks(dice: Dice, count: int) -> list[Task]:
     for number in range(1, count + 1):
         name = dice.pick(NAMES)
         if name not in offers:
-            offers[name] = {tool: dice.pick(_CONTENDED_OFFERS) for tool in own_offers(name)}
+            tools = own_offers(name)
+            offers[name] = dict(zip(tools, dice.picks(_CONTENDED_OFFERS, len(tools)), strict=True))
         shape, weight = dice.pick(_CONTENDED_SHAPES), dice.between(1, 5)
         tasks.append(evolve(book(name), dice, shape, offers[name], id=f"t{number}", weight=weight))
     return tasks

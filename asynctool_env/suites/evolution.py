@@ -12,6 +12,7 @@ The operators:
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple
@@ -24,6 +25,7 @@ from asynctool_env.toolkits.drafting import Draft, Mention, Piece, Question, Tem
 
 MAX_DEPTH = 3  # calls behind one mention; a longer noun phrase stops being readable
 MAX_TRIES = 300
+_OWNER = re.compile(" (?:of|in|on|to|for|from|by|that|with) ")  # what follows it in a noun phrase is another thing
 
 
 class Shape(NamedTuple):
@@ -129,12 +131,16 @@ class _Evolution(Draft):
         return mention
 
     def _fresh(self, pieces: tuple[Piece, ...]) -> Piece:
+        if pieces and (piece := self.dice.pick(pieces)) not in self._used:
+            return piece
         unused = [piece for piece in pieces if piece not in self._used]
         if not unused:
             raise _Discard
         return self.dice.pick(unused)
 
     def _share(self, kinds: tuple[str, ...], calls: int) -> list[int | Mention]:
+        if not calls:
+            return [0] * len(kinds)
         return list(self.dice.pick(_shares(self.book, kinds, calls, self.shape.workflow != "sequential")))
 
     def _write(self, piece: Piece, orders: list[int | Mention]) -> Any:
@@ -160,8 +166,8 @@ class _Evolution(Draft):
         kind, mention, template, place = self.dice.pick(choices)
         orders = self._share(template.kinds[:place] + template.kinds[place + 1 :], calls - template.calls)
         # "That same ticket" is clear only if the request has said "ticket" just once, and about this one.
-        said = f" {kind} "
-        clear = said in mention.phrase and " ".join(self.sentences).count(said[:-1]) == 1 and not any(orders)
+        heads_phrase = kind in _OWNER.split(mention.phrase)[0].split()
+        clear = heads_phrase and " ".join(self.sentences).count(f" {kind}") == 1 and not any(orders)
         phrase = f"that same {kind}" if clear else mention.phrase
         orders.insert(place, Mention(mention.template, mention.sources, phrase, mention.record))
         self._write(template, orders)
@@ -245,6 +251,7 @@ def _latest_first(plan: tuple[Step, ...]) -> list[int]:
                 visit(earlier)
             order.append(index)
 
-    for index in reversed(range(len(plan))):
+    # The answer goes last: visiting it first would pull the reads that it needs ahead of a later write.
+    for index in sorted(reversed(range(len(plan))), key=lambda index: plan[index].tool == ANSWER):
         visit(index)
     return order

@@ -126,12 +126,13 @@ class Draft:
             if type(argument) is not str:
                 arguments[name] = _unwrap(argument, sources)
         index = len(self.steps)
-        self.steps.append(Step(tool, arguments, tuple(sorted(set(sources)))))
+        self.steps.append(Step(tool, arguments, tuple(sorted(set(sources)) if len(sources) > 1 else sources)))
         return Value(Ref(index), (index,))
 
     def word(self, pattern: str, /, **values: Any) -> str:
         """Choose among the pattern's [alternatives|in brackets], and fill its {fields}."""
-        return self.dice.pick(wordings(pattern)).format_map(values)
+        choices = wordings(pattern)
+        return (self.dice.pick(choices) if len(choices) > 1 else pattern).format_map(values)
 
     def say(self, pattern: str, /, **values: Any) -> None:
         """Add one sentence to the request. It starts with an ordinary word, so that "Also, ..." can go before it."""

@@ -221,7 +221,7 @@ def parent_ticket(draft: Draft) -> Mention:
     child, parent = draft.mention("ticket"), new_ticket(draft)
     child.record["parent_id"] = parent["id"]
     found = draft.call("get_ticket", ticket_id=child)["parent_id"]
-    return draft.found(found, parent, "the parent[| ticket] of {child}", child=child)
+    return draft.found(found, parent, "the parent ticket of {child}", child=child)
 
 
 @BOOK.route("ticket")

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from asynctool_env.core.data import copy_json
 from asynctool_env.core.scenario import AMPLE_SLOTS, Scenario, Task
-from asynctool_env.core.tool_spec import TASK_ARGUMENT
+from asynctool_env.core.tool_spec import TASK_ARGUMENT, ToolSpec
 from asynctool_env.views.controls import CONTROLS
 
 #: "text": the prompt lists the tools, and calls are written as text (native calls work too).
@@ -21,8 +22,8 @@ _FORMATS = {
     "text": f'Reply with calls, one a line: tool({TASK_ARGUMENT}="{{task}}", argument="value").',
     "native": "Reply with tool calls.",
     "paper": (
-        'Reply with exactly one JSON object a turn: {{"id": "{task}", "func_name": "<tool>", "params": {{...}}}}, where '
-        f'"id" is the task. When every task is done, reply {{{{"content": "{ALL_COMPLETED}"}}}}.'
+        'Reply with exactly one JSON object a turn: {{"id": "{task}", "func_name": "<tool>", "params": {{...}}}}, '
+        f'where "id" is the task. When every task is done, reply {{{{"content": "{ALL_COMPLETED}"}}}}.'
     ),
 }
 
@@ -65,19 +66,22 @@ def task_line(task: Task, scenario: Scenario) -> str:
 def tool_lines(task: Task, scenario: Scenario, protocol: str) -> list[str]:
     """The tools of a task, with their service and latency where those tell tools apart."""
     limited, by_tool = limited_services(scenario), scenario.latency.kind != "uniform"
-    lines = []
-    for name, (service, latency) in task.tools.items():
-        spec = task.specs[name]
-        terms = f"{service}, " if service in limited else ""
-        terms = f"{terms}latency {latency}" if by_tool else terms[:-2]
-        if protocol == "paper":
-            described = {"name": name, "description": spec.description, "parameters": copy_json(spec.schema)}
-            lines.append(json.dumps(described | ({"runs_on": terms} if terms else {}), ensure_ascii=False))
-        elif protocol == "native":
-            lines.append(f"{name} [{terms}]" if terms else name)
-        else:
-            lines.append(f"{spec.signature}{f' [{terms}]' if terms else ''}: {spec.manual}")
+    specs = task.specs
+    lines = [
+        _tool_line(specs[name], service if service in limited else None, latency if by_tool else None, protocol)
+        for name, (service, latency) in task.tools.items()
+    ]
     return [", ".join(lines)] if protocol == "native" else lines
+
+
+@lru_cache(maxsize=16_384)
+def _tool_line(spec: ToolSpec, service: str | None, latency: int | None, protocol: str) -> str:
+    terms = ", ".join(filter(None, (service, latency is not None and f"latency {latency}")))
+    if protocol == "paper":
+        described = {"name": spec.name, "description": spec.description, "parameters": copy_json(spec.schema)}
+        return json.dumps(described | ({"runs_on": terms} if terms else {}), ensure_ascii=False)
+    note = f" [{terms}]" if terms else ""
+    return f"{spec.name}{note}" if protocol == "native" else f"{spec.signature}{note}: {spec.manual}"
 
 
 def control_lines(names: Sequence[str], protocol: str) -> list[str]:

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import json
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from asynctool_env.core.actions import Action, Answer, Call, Cancel, Finish, Unreadable, Wait
-from asynctool_env.core.data import copy_json
+from asynctool_env.core.data import copy_json, json_text
 from asynctool_env.core.scenario import Scenario, Task
 from asynctool_env.core.tool_spec import TASK_ARGUMENT
 from asynctool_env.views import tools_prompt as prompt
 from asynctool_env.views.controls import TASK_PROPERTY, control_tool, function_tool, to_action
-
-_dump: Callable[[Any], str] = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class ToolsText:
@@ -24,6 +21,7 @@ class ToolsText:
         self._scenario, self._protocol, self._tokens_per_tick = scenario, protocol, tokens_per_tick
         self._by_id = {task.id: task for task in scenario.tasks}
         self._tasks: list[Task] = []  # those that have arrived
+        self._askers: list[str] = []
         self._controls: list[str] = []
         self._more_tasks = self._anything_coming = False
         self._limited = prompt.limited_services(scenario)
@@ -63,8 +61,7 @@ class ToolsText:
             return [Wait() if self._anything_coming and not finished else Finish()]
         if self._protocol == "paper" and len(calls) > 1:
             return [Unreadable("make one call a turn; none of these was carried out")]
-        askers = [task.id for task in self._tasks if task.asks_answer]
-        return [to_action(call, askers) for call in calls]
+        return [to_action(call, self._askers) for call in calls]
 
     def describe(self, action: Action, observation: Mapping[str, Any]) -> str:
         results = observation["results"]
@@ -89,6 +86,7 @@ class ToolsText:
             lines.append(f"Tools for {', '.join(task.id for task in tasks)}:")
             lines += prompt.tool_lines(tasks[0], self._scenario, self._protocol_for(tasks[0]))
             self._tasks += tasks
+        self._askers += [task.id for task in arrived if task.asks_answer]
         return lines + [prompt.task_line(task, self._scenario) for task in arrived]
 
     def _protocol_for(self, task: Task) -> str:
@@ -119,10 +117,10 @@ class ToolsText:
 def _result_line(result: Mapping[str, Any]) -> str:
     if result["tool"] is None:
         return f"Error: {_error(result['value'])}"
+    if result["ok"]:
+        return f"{result['id']} {result['task']} {result['tool']} returned {json_text(result['value'])}"
     label = " ".join(filter(None, (result["id"], (result["task"] or "")[:80], result["tool"][:80])))
-    return (
-        f"{label} returned {_dump(result['value'])}" if result["ok"] else f"{label} failed: {_error(result['value'])}"
-    )
+    return f"{label} failed: {_error(result['value'])}"
 
 
 def _error(value: Mapping[str, Any]) -> str:

@@ -34,5 +34,4 @@ class Standalone(gym.Wrapper[Any, Any, Any, Any]):
     def fork(self, seed: int) -> Self:
         """A copy in mid-episode in which the luck that has not been revealed is drawn again from `seed`."""
         native: Any = self.env
-        twin = copy.deepcopy(self, {id(native): native.fork(seed)})
-        return twin
+        return copy.deepcopy(self, {id(native): native.fork(seed)})

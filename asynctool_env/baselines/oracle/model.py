@@ -71,7 +71,7 @@ class _Schedule:
         model.minimize(sum(factor * loss for factor, (_, loss) in zip(factors, losses, strict=True)))
 
     def _add_task(self, place: int, task: Task, ways: list[list[Way]]) -> Any:
-        """Return the task's loss in units of half its share over its window: C - arrival, or two windows if unsolved."""
+        """Return the task's loss in ticks: C - arrival, or twice its window if it is not solved."""
         model, window = self.model, self.scenario.deadline(task) - task.arrival
         latest = min(self.scenario.deadline(task), self.scenario.time_limit, self._horizon)
         solved = model.new_constant(1) if self._all_fit else model.new_bool_var("")
