@@ -1,0 +1,122 @@
+"""What all language-model agents share: asking the model, counting the cost, and remembering a failed try."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from asynctool_env.baselines.llm import prompts
+from asynctool_env.baselines.llm.settings import Settings
+from asynctool_env.baselines.models.protocol import Completion, ContextOverflow, Model, Schema, Tools
+from asynctool_env.core.actions import Action
+from asynctool_env.core.draws import MASK, mix
+from asynctool_env.views.controls import to_call
+from asynctool_env.views.conversation import Message
+
+_COSTS = ("requests", "prompt_tokens", "completion_tokens", "cached_tokens", "cut_off_replies")
+
+
+class Stopped(Exception):
+    """The model cannot be asked again, so the agent finishes. The message is the reason."""
+
+
+class ModelAgent:
+    """A subclass opens the chat in `reset`, and decides in `_decide`."""
+
+    view = "text"
+
+    def __init__(self, model: Model, settings: Settings, demonstration: Sequence[Message] = ()) -> None:
+        self.model, self.settings, self.demonstration = model, settings, demonstration
+        self.env_settings = {"protocol": settings.protocol, "tokens_per_tick": settings.tokens_per_tick}
+        self.tries = 2 if settings.strategy == "reflexion" else 1
+        self.messages: list[Message] = []  # the chat as the model sees it
+        self._costs: Counter[str] = Counter()
+        self._memory: str | None = None  # of a failed try, for the next reset alone
+        self._stopped: str | None = None
+
+    def _open(self, seed: int, system: str, opening: str) -> None:
+        """Begin a chat. What is the same in every episode comes first, since servers reuse a common prefix."""
+        if self._memory is None:
+            self._costs.clear()
+        opening = "\n\n".join(filter(None, (prompts.AFTER_DEMONSTRATION * bool(self.demonstration), opening)))
+        opening = "\n\n".join(filter(None, (opening, self._memory)))
+        self.messages = [{"role": "system", "content": system}, *self.demonstration, user(opening)]
+        self._seed, self._turns, self._stopped, self._memory = seed, 0, None, None
+
+    def act(self, observation: Any) -> Any:
+        try:
+            return self._decide(observation)
+        except Stopped as reason:
+            self._stopped = str(reason)
+            return self._finish()
+
+    def _decide(self, observation: Any) -> Any:
+        raise NotImplementedError
+
+    def _finish(self) -> Any:
+        return "finish()"
+
+    def _ask(self, tools: Tools | None = None, schema: Schema | None = None) -> Completion:
+        """The model's reply to `messages`."""
+        if self._turns == self.settings.max_turns:
+            raise Stopped("turn cap")
+        self._turns += 1
+        try:
+            return self._complete(self.messages, tools, schema)
+        except ContextOverflow:
+            raise Stopped("context overflow") from None
+
+    def _complete(self, messages: Sequence[Message], tools: Tools | None, schema: Schema | None) -> Completion:
+        seed = mix(mix(0, self._seed & MASK), self._costs["requests"])
+        reply = self.model.complete(list(messages), tools, schema=schema, seed=seed)
+        costs = (1, reply.prompt_tokens, reply.completion_tokens, reply.cached_tokens, int(reply.cut_off))
+        self._costs.update(dict(zip(_COSTS, costs, strict=True)))
+        return reply
+
+    def prepare_retry(self) -> None:
+        """The episode failed and will be played again. Reflexion writes notes; other strategies see their transcript."""
+        opening, *turns = self._transcript()[1 + len(self.demonstration) :]
+        transcript = prompts.transcript(turns)
+        self._memory = prompts.FAILED_TRY.format(transcript=transcript)
+        if self.settings.strategy == "reflexion":
+            request = user("\n\n".join([opening["content"], self._memory, prompts.REFLECT]))
+            try:
+                notes = prose(self._complete([self.messages[0], request], None, None))
+            except ContextOverflow:
+                notes = "You ran out of room: be brief."
+            self._memory = prompts.NOTES.format(notes=notes)
+
+    def _transcript(self) -> list[Message]:
+        return self.messages
+
+    def report(self) -> dict[str, Any]:
+        """The costs of the episode, a first try included, and the chat of its last try."""
+        settings = self.settings
+        report = {name: self._costs[name] for name in _COSTS}
+        stopped = {"stopped": self._stopped} if self._stopped else {}
+        return {
+            **report,
+            "messages": self._transcript(),
+            "mode": settings.mode,
+            "strategy": settings.strategy,
+        } | stopped
+
+
+def user(content: str) -> Message:
+    return {"role": "user", "content": content}
+
+
+def prose(reply: Completion) -> str:
+    """A reply's text, less any block of reasoning."""
+    return str(reply.message.get("content") or "").rpartition("</think>")[2].strip()
+
+
+def call_object(action: Action) -> dict[str, Any]:
+    call = to_call(action)
+    return {"name": call.tool, "arguments": dict(call.arguments)}
+
+
+def dump(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
