@@ -1,0 +1,43 @@
+"""Reads a scenario file, and says where in it a fault lies."""
+
+from __future__ import annotations
+
+import importlib
+import os
+from pathlib import Path
+from typing import Any
+
+from asynctool_env.core.errors import InputError, MissingExtraError
+from asynctool_env.suites.files.documents import read_documents
+from asynctool_env.suites.files.nodes import Fault, Node
+from asynctool_env.suites.files.scenarios import read_scenario
+from asynctool_env.suites.files.toolkits import ToolkitFinder
+from asynctool_env.suites.suite import FixedSuite
+
+
+def read_suite(path: str | os.PathLike[str], toolkits: Any = ()) -> FixedSuite:
+    """The scenarios in a file, each checked by carrying out its plans.
+
+    `toolkits` are the user's own that the file may name: classes, or "module:Class".
+    """
+    finder = ToolkitFinder(toolkits)
+    scenarios: list[Any] = []
+    for document in read_documents(Path(path)):
+        try:
+            document.check_plain()
+            scenarios.append(_read_either_world(Node(document.data), finder))
+            if scenarios[-1].world != scenarios[0].world:
+                raise InputError("a file holds scenarios of one world: put the kitchen's in a file of their own")
+        except InputError as error:
+            line = document.line_of(error.path if isinstance(error, Fault) else ())
+            kind = MissingExtraError if isinstance(error, MissingExtraError) else InputError
+            raise kind(f"{os.fspath(path)}, line {line}: {error}") from error
+    if not scenarios:
+        raise InputError(f"{os.fspath(path)} holds no scenario")
+    return FixedSuite(os.fspath(path), scenarios, scenarios[0].world)
+
+
+def _read_either_world(node: Node, finder: ToolkitFinder) -> Any:
+    if "world" in node and node["world"].choice("world", ("tools", "kitchen")) == "kitchen":
+        return importlib.import_module("asynctool_env.suites.kitchen").scenario_from_dict(node.value)
+    return read_scenario(node, finder)

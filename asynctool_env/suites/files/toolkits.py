@@ -1,0 +1,81 @@
+"""Finds the toolkit that a scenario file names. The name is only ever looked up, never imported."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+from collections.abc import Callable
+from functools import cached_property
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any
+
+from asynctool_env.core.errors import InputError, unknown
+from asynctool_env.core.toolkit import Toolkit
+from asynctool_env.toolkits import imported
+from asynctool_env.toolkits.catalogue import NAMES, book
+
+ENTRY_POINT_GROUP = "asynctool_env.toolkits"
+
+
+class ToolkitFinder:
+    """Looks among the toolkits that the user passed, then the built-in ones, then those of installed packages."""
+
+    def __init__(self, toolkits: Any = ()) -> None:
+        self._found: dict[str, type[Toolkit]] = {}
+        for given in toolkits if isinstance(toolkits, list | tuple | set) else [] if toolkits is None else [toolkits]:
+            toolkit = _checked(_import(given) if isinstance(given, str) else given, given)
+            if self._found.setdefault(toolkit.name, toolkit) is not toolkit:
+                raise InputError(f"two of the toolkits given are named {toolkit.name!r}: rename one")
+
+    def find(self, name: str) -> type[Toolkit]:
+        if name not in self._found:
+            self._found[name] = self._load(name)
+        return self._found[name]
+
+    @cached_property
+    def _installed(self) -> dict[str, EntryPoint]:
+        return {point.name: point for point in entry_points(group=ENTRY_POINT_GROUP)}
+
+    def _load(self, name: str) -> type[Toolkit]:
+        if name in NAMES:
+            return book(name).toolkit
+        if name in imported.TOOLKITS:
+            return imported.toolkit(name)
+        if name not in self._installed:
+            known = [*self._found, *NAMES, *imported.TOOLKITS, *self._installed]
+            advice = "or pass yours with --toolkit MODULE:CLASS or toolkits=[...]"
+            raise InputError(f"{unknown('toolkit', name, dict.fromkeys(known))}, {advice}")
+        point = self._installed[name]
+        toolkit = _checked(_guarded(point.load, point.value), point.value)
+        if toolkit.name != name:
+            raise InputError(f"the entry point {name!r} gives a toolkit named {toolkit.name!r}: make the names equal")
+        return toolkit
+
+
+def _import(address: str) -> Any:
+    module, _, name = address.rpartition(":")
+    if not (module and name):
+        raise InputError(f"cannot use the toolkit {address!r}: give it as MODULE:CLASS, such as library:Library")
+    module = module.removesuffix(".py").removeprefix("./").replace("/", ".").replace(os.sep, ".")
+    # An installed command does not search the working folder. It stays on the path, for worker processes inherit that.
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    return _guarded(lambda: getattr(importlib.import_module(module), name), address)
+
+
+def _guarded(load: Callable[[], Any], address: str) -> Any:
+    try:
+        return load()
+    except Exception as error:
+        raise InputError(f"cannot load the toolkit {address}: {type(error).__name__}: {error}") from error
+
+
+def _checked(toolkit: Any, given: Any) -> type[Toolkit]:
+    if not (isinstance(toolkit, type) and issubclass(toolkit, Toolkit)):
+        raise InputError(f"{given!r:.80} is not a toolkit: give a subclass of asynctool_env.toolkits.Toolkit")
+    if not isinstance(getattr(toolkit, "name", None), str):
+        raise InputError(
+            f'give {toolkit.__name__} a name for scenario files, as in name = "{toolkit.__name__.lower()}"'
+        )
+    return toolkit

@@ -1,0 +1,15 @@
+"""Toolkits for tasks that come from files and other benchmarks. A task's state describes its tools."""
+
+from __future__ import annotations
+
+import importlib
+
+from asynctool_env.core.toolkit import Toolkit
+
+#: By the name that scenario files use, which is also the module's: the class.
+TOOLKITS = {"timing": "Timing", "recorded": "Recorded", "maths": "Maths", "bfcl": "Bfcl"}
+
+
+def toolkit(name: str) -> type[Toolkit]:
+    class_name = TOOLKITS[name]
+    return getattr(importlib.import_module(f"{__name__}.{name}"), class_name)
