@@ -1,0 +1,117 @@
+"""Plays episodes on the workers of a Dask cluster. The log stays with the process that started the run."""
+
+from __future__ import annotations
+
+import queue
+import threading
+import time
+import uuid
+from collections.abc import Callable
+from typing import Any
+
+from asynctool_env.core.errors import InputError, Outage, require
+from asynctool_env.evaluation.log import Record
+from asynctool_env.evaluation.player import Job, Player, Setup
+
+_CONNECT_SECONDS = 10
+_RECOUNT_SECONDS = 2  # how often the workers are counted, as a batch system adds them while the run goes on
+_JOBS_PER_THREAD = 2  # so that a worker has its next episode while the last one's record travels
+
+_players: dict[str, Player] = {}  # on a worker: that of the latest run
+_players_lock = threading.Lock()
+
+
+class ClusterPool:
+    """Dask plays the episodes of a lost worker again on another, and they come out the same."""
+
+    def __init__(self, address: str, player: Player, concurrency: int | None, note: Callable[[str], None]) -> None:
+        self._distributed = require("distributed", "cluster")
+        try:
+            self._client = self._distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"cannot reach a Dask scheduler at {address} ({error}): start one with `dask scheduler`, and give its "
+                "address as tcp://HOST:PORT"
+            ) from error
+        self._address, self._concurrency = address, concurrency
+        self._run = uuid.uuid4().hex
+        self._jobs: dict[Any, Job] = {}
+        self._ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._threads, self._counted = self._count_threads(), time.monotonic()
+        if not self._threads:
+            note(f"waiting for a worker to join {address}")
+        try:
+            # The result of a task, unlike scattered data, is made again if the worker that holds it is lost.
+            self._setup = self._client.submit(
+                _Parcel, player.setup, player.episodes.describe(), key=f"setup-{self._run}"
+            )
+        except Exception as error:
+            self.close()
+            raise InputError(f"cannot send the agents to the workers ({error}): give them by name") from error
+
+    def _count_threads(self) -> int:
+        return sum(self._client.nthreads().values())
+
+    @property
+    def capacity(self) -> int:
+        if self._concurrency:
+            return self._concurrency
+        if time.monotonic() - self._counted > _RECOUNT_SECONDS and self._client.status == "running":
+            self._threads, self._counted = self._count_threads(), time.monotonic()
+        return max(self._threads, 1) * _JOBS_PER_THREAD
+
+    def submit(self, job: Job) -> None:
+        self._check_scheduler()
+        future = self._client.submit(_play, self._run, self._setup, *job, pure=False)
+        self._jobs[future] = job
+        future.add_done_callback(self._ended.put)
+
+    def collect(self) -> Record:
+        while True:
+            self._check_scheduler()
+            try:
+                future = self._ended.get(timeout=_RECOUNT_SECONDS)
+            except queue.Empty:
+                continue
+            job = self._jobs.pop(future)
+            try:
+                return future.result()
+            except self._distributed.KilledWorker:
+                return job.record(outage="every worker that played this episode died", report={})
+            except self._distributed.CancelledError as error:
+                raise self._scheduler_lost() from error
+
+    def _check_scheduler(self) -> None:
+        if self._client.status != "running":
+            raise self._scheduler_lost()
+
+    def _scheduler_lost(self) -> Outage:
+        return Outage(f"the Dask scheduler at {self._address} was lost")
+
+    def close(self) -> None:
+        self._client.close()
+
+
+class _Parcel:
+    """A run's setup, and the episodes that it must come to on a worker."""
+
+    def __init__(self, setup: Setup, episodes: dict[str, Any]) -> None:
+        self.setup, self.episodes = setup, episodes
+
+    def unpack(self) -> Player:
+        episodes = self.setup.episodes()
+        if episodes.describe() != self.episodes:
+            raise InputError(
+                f"a worker has other episodes for {episodes.suite.name}: give it the same release of asynctool-env "
+                "and the same files"
+            )
+        return Player(self.setup, episodes)
+
+
+def _play(run: str, parcel: _Parcel, agent: str, episode: int, sample: int) -> Record:
+    with _players_lock:
+        if run not in _players:
+            _players.clear()  # an earlier run's models would otherwise stay in memory
+            _players[run] = parcel.unpack()
+        player = _players[run]
+    return player(Job(agent, episode, sample))

@@ -1,0 +1,111 @@
+"""The agents of a run: how each is made, and what the log says about it."""
+
+from __future__ import annotations
+
+import copy
+import hashlib
+import importlib.util
+import json
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from asynctool_env.baselines.agent import check_agent, knowledge
+from asynctool_env.baselines.catalogue import Factory, agent_factory, default_agents
+from asynctool_env.core.errors import InputError, MissingExtraError
+from asynctool_env.suites.episodes import Episodes
+
+_EPISODES_INSPECTED = 200  # for hazards, when choosing the default agents
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """An agent under the name that results give it. `given` is a name from the catalogue, an agent or a factory."""
+
+    name: str
+    given: Any
+
+    @property
+    def is_model(self) -> bool:
+        return isinstance(self.given, str) and self.given.startswith(("llm:", "hf:"))
+
+    def factory(self, world: str, model_settings: Mapping[str, Any], copies: bool) -> Factory:
+        """With `copies`, episodes run at once, so an agent object is copied rather than played itself."""
+        given = self.given
+        if isinstance(given, str):
+            return agent_factory(given, world, **model_settings)
+        if isinstance(given, type) or (callable(given) and not hasattr(given, "act")):
+            return given
+        return partial(copy.deepcopy, given) if copies else lambda: given
+
+    def describe(self, agent: Any, world: str) -> dict[str, Any]:
+        """All that is known to affect this agent's results. A run resumes only if it is unchanged."""
+        check_agent(agent, self.name)
+        seen = knowledge(agent, world)
+        description = {
+            "view": agent.view,
+            "knowledge": seen,
+            "is_oracle": seen == "scenario" and type(agent).__module__.startswith("asynctool_env.baselines."),
+            "tries": getattr(agent, "tries", 1),
+            "env_settings": plain_data(getattr(agent, "env_settings", {})),
+        }
+        if isinstance(self.given, str) and self.given.startswith("learned:"):
+            weights = Path(self.given.partition(":")[2])
+            if weights.is_file():
+                with weights.open("rb") as file:
+                    description["weights"] = hashlib.file_digest(file, "sha256").hexdigest()
+        return description
+
+
+def plain_data(value: Any) -> Any:
+    """A copy that strict JSON can hold: a number that is not finite becomes null, and a foreign object its text."""
+
+    def convert(other: Any) -> Any:
+        return other.tolist() if hasattr(other, "tolist") else str(other)
+
+    return json.loads(json.dumps(value, default=convert, skipkeys=True), parse_constant=lambda _: None)
+
+
+def entrants_of(agents: Any) -> list[Entrant]:
+    """From one agent, several, or a mapping from names to them."""
+    if isinstance(agents, Mapping):
+        entrants = [Entrant(str(name), given) for name, given in agents.items()]
+    else:
+        several = isinstance(agents, Iterable) and not isinstance(agents, str) and not hasattr(agents, "act")
+        entrants = [Entrant(_name_of(given), given) for given in (agents if several else [agents])]
+    if not entrants:
+        raise InputError("name at least one agent")
+    names = [entrant.name for entrant in entrants]
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(
+                f"the agent {name!r} is given twice: for more plays use samples, or give each its own name"
+            )
+    return entrants
+
+
+def _name_of(given: Any) -> str:
+    if isinstance(given, partial):
+        return _name_of(given.func)
+    return given if isinstance(given, str) else getattr(given, "__name__", type(given).__name__)
+
+
+def default_entrants(episodes: Episodes, count: int, note: Callable[[str], None]) -> list[Entrant]:
+    """The built-in agents that suit these episodes, less those whose packages are not installed."""
+    world, entrants = episodes.suite.world, []
+    inspected = range(min(count, _EPISODES_INSPECTED))
+    changes_content = world == "tools" and any(episodes[index].changes_content for index in inspected)
+    for name in default_agents(episodes.suite.name, world, changes_content):
+        needs_solver = name == "oracle" and world == "tools" and episodes.optimum(0) is None
+        if needs_solver and importlib.util.find_spec("ortools") is None:
+            note("leaving out oracle: these episodes have no stored optima, and the 'oracle' extra is not installed")
+            continue
+        try:
+            agent_factory(name, world)()
+        except MissingExtraError as error:
+            note(f"leaving out {name}: {error}")
+        else:
+            entrants.append(Entrant(name, name))
+    return entrants

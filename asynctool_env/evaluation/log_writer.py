@@ -1,0 +1,172 @@
+"""Writes a run so that a kill at any moment loses only the episodes in play, and resumes it."""
+
+from __future__ import annotations
+
+import json
+import os
+import platform
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from importlib import metadata
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from asynctool_env.core.errors import InputError
+from asynctool_env.evaluation.log import (
+    FORMAT_VERSION,
+    LOG_FILE,
+    SETTINGS_FILE,
+    Record,
+    Run,
+    is_torn,
+    read_run,
+    tokens_of,
+)
+
+#: Model settings that say how to reach a model and not what it does. They may change when a run is resumed.
+CONNECTION_SETTINGS = ("base_url", "key_variable", "timeout", "retries", "backoff")
+_PACKAGES = ("asynctool-env", "gymnasium", "numpy", "ortools", "openai", "torch", "transformers")
+_BLOCK = 2**16
+
+
+class LogWriter:
+    """Knows which episodes are on disk, and what they cost."""
+
+    def __init__(self, run: Run, file: BinaryIO) -> None:
+        self.run, self._file = run, file
+        self.tokens = self.finished = 0
+        self._samples = run.settings["samples"]
+        size = run.settings["count"] * self._samples
+        self._done = {name: bytearray(size) for name in run.settings["agents"]}
+
+    def count(self, record: Record) -> None:
+        self.tokens += tokens_of(record)
+        inside = record["episode"] < self.run.settings["count"] and record["sample"] < self._samples
+        if inside and "outage" not in record and not self.has(record["agent"], record["episode"], record["sample"]):
+            self._done[record["agent"]][record["episode"] * self._samples + record["sample"]] = 1
+            self.finished += 1
+
+    def has(self, agent: str, episode: int, sample: int) -> bool:
+        return bool(self._done[agent][episode * self._samples + sample])
+
+    def append(self, record: Record) -> None:
+        self._file.write(json.dumps(record, separators=(",", ":"), allow_nan=False).encode() + b"\n")
+        self._file.flush()
+        if tokens_of(record):  # what was paid for should outlast a power cut too
+            os.fsync(self._file.fileno())
+        self.count(record)
+
+
+@contextmanager
+def open_log(folder: Path, settings: Mapping[str, Any]) -> Iterator[LogWriter]:
+    """Begin a run in `folder`, or resume the one that is there if its settings are the same."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file: a run needs a folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / LOG_FILE).open("a+b") as file:
+        _lock(file, folder)
+        settings = json.loads(json.dumps({"version": FORMAT_VERSION, **settings, "software": [_software()]}))
+        earlier = read_run(folder) if (folder / SETTINGS_FILE).exists() else None
+        if earlier is None and file.seek(0, os.SEEK_END):
+            raise InputError(f"{folder} holds {LOG_FILE} without its {SETTINGS_FILE}: choose another folder")
+        resumes = earlier is not None and _check_resumable(earlier, settings)
+        writer = LogWriter(Run(folder, settings), file)
+        if earlier and resumes:
+            for _, record in earlier.entries():
+                writer.count(record)
+            used = earlier.settings.get("software", [])
+            settings["software"] = used + [software for software in settings["software"] if software not in used]
+            _mend_end(file)
+        else:
+            file.truncate(0)
+        _replace(folder / SETTINGS_FILE, json.dumps(settings, indent=2) + "\n")
+        yield writer
+
+
+def _check_resumable(earlier: Run, settings: Mapping[str, Any]) -> bool:
+    """False if `earlier` has other settings and nothing worth keeping, as after a command that failed at once."""
+    difference = _difference(earlier.settings, settings)
+    if difference and any("outage" not in record or tokens_of(record) for _, record in earlier.entries()):
+        raise InputError(
+            f"{earlier.folder} holds a run with other settings ({difference}): repeat its command to resume it, or "
+            "choose another folder"
+        )
+    return not difference
+
+
+def _difference(old: Mapping[str, Any], new: Mapping[str, Any]) -> str | None:
+    """The first setting that differs and would change results. A run may grow by episodes and samples."""
+    if old["agents"].keys() != new["agents"].keys():
+        return f"its agents are {', '.join(old['agents'])}"
+    before, after = _result_settings(old), _result_settings(new)
+    for name in {**before, **after}:
+        if before.get(name) != after.get(name):
+            return f"{name} was {_shown(before.get(name))}, not {_shown(after.get(name))}"
+    for key, name in (("count", "episodes"), ("samples", "samples")):
+        if new[key] < old[key]:
+            return f"{name} was {old[key]}, and can grow but not shrink to {new[key]}"
+    return None
+
+
+def _result_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    episodes = dict(settings["episodes"])
+    overrides = episodes.pop("overrides")
+    model = {name: value for name, value in settings["model"].items() if name not in CONNECTION_SETTINGS}
+    agents = {
+        f"{name} of {agent}": value
+        for agent, description in settings["agents"].items()
+        for name, value in description.items()
+    }
+    return {**episodes, **overrides, "second try": settings["second_try"], **model, **agents}
+
+
+def _shown(value: Any) -> str:
+    return "left out" if value is None else json.dumps(value)[:80]
+
+
+def _software() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for package in _PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[package] = metadata.version(package)
+    return versions
+
+
+def _lock(file: BinaryIO, folder: Path) -> None:
+    """The system lifts the lock when the process ends, so a kill leaves none behind."""
+    if sys.platform != "win32":
+        import fcntl
+
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"another run is writing to {folder}: let it end, or choose another folder") from None
+        except OSError:  # some network file systems have no locks
+            pass
+
+
+def _mend_end(file: BinaryIO) -> None:
+    """Drop a last line that was cut short, or end one that is whole."""
+    start = end = file.seek(0, os.SEEK_END)
+    while start:
+        block_start = file.seek(max(start - _BLOCK, 0))
+        newline = file.read(start - block_start).rfind(b"\n")
+        start = block_start + newline + 1
+        if newline >= 0:
+            break
+    if start < end:
+        file.seek(start)
+        if is_torn(file.read()):
+            file.truncate(start)
+        else:
+            file.write(b"\n")
+
+
+def _replace(path: Path, text: str) -> None:
+    draft = path.with_name(f"{path.name}.part")
+    with draft.open("w", encoding="utf-8") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)

@@ -1,0 +1,167 @@
+"""Plays one agent on one episode, and makes the record of it."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+import traceback
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from asynctool_env.baselines.agent import make_env, play
+from asynctool_env.core.actions import action_to_json
+from asynctool_env.core.draws import mix
+from asynctool_env.core.errors import InputError, Outage
+from asynctool_env.evaluation.entrants import Entrant, plain_data
+from asynctool_env.evaluation.log import FORMAT_VERSION, Record
+from asynctool_env.suites.episodes import Episodes
+
+_SEED_RANGE = 2**31  # which every library and server accepts
+_PACKAGE = Path(__file__).parents[1]
+
+
+class AgentError(InputError):
+    """An agent raised. Scoring that as a failure would hide a bug, so it stops the run."""
+
+
+class Job(NamedTuple):
+    agent: str
+    episode: int
+    sample: int
+
+    def record(self, **fields: Any) -> Record:
+        return {"version": FORMAT_VERSION, **self._asdict(), **fields}
+
+    def seed(self, attempt: int) -> int:
+        """For the agent's own choices. The episode's luck is in its scenario, and is the same in every try."""
+        return mix(mix(mix(0, self.episode), self.sample), attempt) % _SEED_RANGE
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a `Player` is made from. It holds names rather than models, so it is cheap to send to a worker."""
+
+    suite: Any
+    split: str
+    toolkits: Sequence[Any]
+    overrides: Mapping[str, Any]
+    entrants: Sequence[Entrant]
+    model_settings: Mapping[str, Any]
+    second_try: bool
+    concurrent: bool
+
+    def episodes(self) -> Episodes:
+        return Episodes(self.suite, self.split, self.toolkits, **self.overrides)
+
+
+class Player:
+    """Thread-safe: each thread has its own agents and environments."""
+
+    def __init__(self, setup: Setup, episodes: Episodes) -> None:
+        self.setup, self.episodes = setup, episodes
+        self._factories = {
+            entrant.name: entrant.factory(episodes.suite.world, setup.model_settings, setup.concurrent)
+            for entrant in setup.entrants
+        }
+        self._seats = threading.local()
+        episodes[0]  # builds a frozen split once, before threads would each begin to
+
+    def describe_agents(self) -> dict[str, Any]:
+        """Make each agent, so that a faulty one is refused before anything is played."""
+        world = self.episodes.suite.world
+        descriptions = {}
+        for entrant in self.setup.entrants:
+            agent = self._agent(entrant.name)
+            descriptions[entrant.name] = entrant.describe(agent, world)
+            self._seat(entrant.name, agent)
+        return descriptions
+
+    def _agent(self, name: str) -> Any:
+        try:
+            return self._factories[name]()
+        except (InputError, Outage):
+            raise
+        except Exception as error:
+            raise AgentError(f"cannot make the agent {name}: {_cause(error)}") from error
+
+    def _seat(self, name: str, agent: Any = None) -> tuple[Any, Any]:
+        seats = vars(self._seats)
+        if name not in seats:
+            agent = self._agent(name) if agent is None else agent
+            seats[name] = agent, make_env(agent, self.episodes)
+        return seats[name]
+
+    def __call__(self, job: Job) -> Record:
+        """The record of `job`, or of the outage that it was lost to."""
+        agent, env = self._seat(job.agent)
+        tries: list[Record] = []
+        try:
+            tries.append(_one_try(agent, env, job.episode, job.seed(0)))
+            if not tries[0]["info"]["is_success"] and (self.setup.second_try or getattr(agent, "tries", 1) > 1):
+                if hasattr(agent, "prepare_retry"):
+                    agent.prepare_retry()
+                tries.append(_one_try(agent, env, job.episode, job.seed(1)))
+        except Outage as outage:
+            del vars(self._seats)[job.agent]  # it was left in mid-episode
+            return job.record(outage=str(outage), report=_tokens_lost(agent, tries))
+        except Exception as error:
+            cause = str(error) if isinstance(error, InputError) else _cause(error)
+            raise AgentError(f"the agent {job.agent} failed in episode {job.episode}: {cause}") from error
+        second = {"second_try": tries[1]} if len(tries) > 1 else {}
+        return job.record(**self._facts(env.engine, job.episode, tries[0]), **tries[0], **second)
+
+    def _facts(self, engine: Any, episode: int, first_try: Record) -> Record:
+        scenario, optimum = engine.scenario, self.episodes.optimum(episode)
+        latency = getattr(scenario, "latency", None)  # the kitchen has none
+        return {
+            "task_count": len(first_try["info"]["tasks"]),
+            "requests": {task["id"]: task["request"] for task in engine.observe()["tasks"]},
+            "latency": None if latency is None else str(latency),
+            "has_deadlines": getattr(scenario, "has_deadlines", False),
+            "tags": plain_data(dict(getattr(scenario, "tags", {}))),
+            "optimum": optimum and {name: getattr(optimum, name) for name in ("label", "score", "weighted_time")},
+        }
+
+
+def _one_try(agent: Any, env: Any, episode: int, seed: int) -> Record:
+    info = play(agent, env, episode, seed)
+    messages = list(env.messages) if agent.view == "text" else None
+    report = _report(agent)
+    if "messages" in report and report["messages"] == messages:
+        del report["messages"]
+    return {
+        "info": plain_data(info),
+        "actions": [action_to_json(action) for _, action in env.engine.actions],
+        "action_times": [time for time, _ in env.engine.actions],
+        "timeline": env.timeline(),
+        "messages": messages,
+        "report": report,
+    }
+
+
+def _report(agent: Any) -> dict[str, Any]:
+    report = agent.report() if hasattr(agent, "report") else None
+    if not isinstance(report, Mapping | None):
+        raise InputError(f"its report() must give a dict, not a {type(report).__name__}")
+    return plain_data(dict(report or {}))
+
+
+def _tokens_lost(agent: Any, finished: Sequence[Record]) -> dict[str, int]:
+    """What an episode cost before an outage took it, so that the budget counts it."""
+    reports = [attempt["report"] for attempt in finished]
+    with contextlib.suppress(Exception):  # an agent need not be able to report in mid-episode
+        reports.append(_report(agent))
+    return {
+        name: sum(count for report in reports if type(count := report.get(name)) is int)
+        for name in ("prompt_tokens", "completion_tokens")
+    }
+
+
+def _cause(error: Exception) -> str:
+    """The error and where it was raised, by preference in the user's own code."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [f for f in frames if not (Path(f.filename).is_relative_to(_PACKAGE) or "site-packages" in f.filename)]
+    frame = (own or frames)[-1]
+    return f"{type(error).__name__}: {str(error)[:300]} ({Path(frame.filename).name}, line {frame.lineno})"

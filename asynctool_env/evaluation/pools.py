@@ -1,0 +1,76 @@
+"""Where episodes are played: in the calling thread, or in several."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from queue import SimpleQueue
+from typing import Protocol
+
+from asynctool_env.evaluation.log import Record
+from asynctool_env.evaluation.player import Job
+
+
+class Pool(Protocol):
+    @property
+    def capacity(self) -> int:
+        """How many jobs should be under way at once."""
+
+    def submit(self, job: Job) -> None: ...
+
+    def collect(self) -> Record:
+        """Wait for any job that was submitted. Return its record, or raise what it raised."""
+
+    def close(self) -> None: ...
+
+
+class InlinePool:
+    """One episode at a time in the caller's thread, where debuggers and agents that are not thread-safe work."""
+
+    capacity = 1
+
+    def __init__(self, play: Callable[[Job], Record]) -> None:
+        self._play = play
+        self._jobs: list[Job] = []
+
+    def submit(self, job: Job) -> None:
+        self._jobs.append(job)
+
+    def collect(self) -> Record:
+        return self._play(self._jobs.pop())
+
+    def close(self) -> None:
+        self._jobs.clear()
+
+
+class ThreadPool:
+    """Its threads are daemons, unlike the standard executor's, so Ctrl-C does not wait for a server that hangs."""
+
+    def __init__(self, play: Callable[[Job], Record], capacity: int) -> None:
+        self._play, self.capacity = play, capacity
+        self._jobs: SimpleQueue[Job | None] = SimpleQueue()
+        self._results: SimpleQueue[Record | BaseException] = SimpleQueue()
+        self._threads = 0
+
+    def submit(self, job: Job) -> None:
+        self._jobs.put(job)
+        if self._threads < self.capacity:
+            self._threads += 1
+            threading.Thread(target=self._work, name=f"episode player {self._threads}", daemon=True).start()
+
+    def _work(self) -> None:
+        while job := self._jobs.get():
+            try:
+                self._results.put(self._play(job))
+            except BaseException as error:
+                self._results.put(error)
+
+    def collect(self) -> Record:
+        result = self._results.get()
+        if isinstance(result, BaseException):
+            raise result
+        return result
+
+    def close(self) -> None:
+        for _ in range(self._threads):
+            self._jobs.put(None)

@@ -1,0 +1,54 @@
+"""Plays a log's actions again, without the agent."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import gymnasium as gym
+
+from asynctool_env.core.actions import action_from_json
+from asynctool_env.core.errors import InputError
+from asynctool_env.envs.registration import env_id
+from asynctool_env.evaluation.log import Record, Run
+from asynctool_env.suites.catalogue import SUITES
+from asynctool_env.suites.episodes import Episodes
+
+
+def replay(run: Run, suite: Any = None, toolkits: Sequence[Any] = ()) -> Iterator[tuple[Record, dict[str, Any]]]:
+    """Each record of `run`, with the last `info` that its actions give in a fresh environment.
+
+    `suite` is needed if the run's scenario file has moved or it played a list of scenarios. `toolkits` are the user's
+    own: a log never names code to import.
+    """
+    episodes = episodes_of_run(run, suite, toolkits)
+    env = gym.make(env_id(episodes.suite.world, "native"), suite=episodes)
+    return ((record, replay_actions(env, record["episode"], record["actions"])) for record in run.records())
+
+
+def replay_actions(env: gym.Env[Any, Any], episode: int, actions: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    env.reset(options={"episode": episode})
+    for number, data in enumerate(actions, 1):
+        try:
+            action = action_from_json(data)
+        except (KeyError, TypeError, ValueError):
+            raise InputError(f"action {number} of episode {episode} is damaged: {data!r:.80}") from None
+        _, _, ended, _, info = env.step(action)
+        if ended and number == len(actions):
+            return info
+        if ended:
+            break
+    raise InputError(f"the actions of episode {episode} do not end where it does: the log was changed")
+
+
+def episodes_of_run(run: Run, suite: Any = None, toolkits: Sequence[Any] = ()) -> Episodes:
+    """The episodes that `run` played, checked against its digest."""
+    played = run.settings["episodes"]
+    if suite is None:
+        suite = run.settings.get("source") or (played["suite"] if played["suite"] in SUITES else None)
+    if suite is None:
+        raise InputError(f"{run.folder} played scenarios that were made in Python: give them again as `suite`")
+    episodes = Episodes(suite, played["split"], toolkits, **played["overrides"])
+    if episodes.suite.digest != played["digest"]:
+        raise InputError(f"{episodes.suite.name} is not the suite that {run.folder} played: its digest differs")
+    return episodes

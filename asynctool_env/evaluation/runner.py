@@ -1,0 +1,187 @@
+"""Plays agents on the same episodes, and keeps each episode as soon as it ends."""
+
+from __future__ import annotations
+
+import operator
+import os
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from asynctool_env.core.errors import InputError
+from asynctool_env.evaluation.entrants import default_entrants, entrants_of, plain_data
+from asynctool_env.evaluation.log import Record
+from asynctool_env.evaluation.log_writer import LogWriter, open_log
+from asynctool_env.evaluation.player import Job, Player, Setup
+from asynctool_env.evaluation.pools import InlinePool, Pool, ThreadPool
+from asynctool_env.evaluation.progress import Progress
+from asynctool_env.evaluation.summary import summarise_run
+from asynctool_env.suites.episodes import Episodes
+
+MAX_CONCURRENCY, MAX_PLAYS = 4096, 10**8
+OUTAGES_IN_A_ROW = 20  # after which a server is taken to be down, rather than waited for in every episode
+
+
+def evaluate(
+    agents: Any = None,
+    suite: Any = "contended",
+    *,
+    split: str = "test",
+    episodes: int | None = None,
+    samples: int = 1,
+    out: str | os.PathLike[str] | None = None,
+    concurrency: int | None = None,
+    token_budget: int | None = None,
+    second_try: bool = False,
+    cluster: str | None = None,
+    model_settings: Mapping[str, Any] | None = None,
+    toolkits: Sequence[Any] = (),
+    progress: bool = False,
+    **overrides: Any,
+) -> dict[str, dict[str, Any]]:
+    """Play each agent on the same episodes, and return its summary under its name.
+
+    Args:
+        agents: A name such as "oracle" or "llm:MODEL", an agent, or a function that makes one; a list of these; or a
+            dict from names to them. By default, the built-in agents that suit the suite.
+        suite: A suite's name, a scenario file or a list of scenarios.
+        episodes: How many of the split's first episodes to play. By default, all.
+        samples: How often each episode is played. The luck is the same each time; the agent's seed is not.
+        out: The folder for the log. A run that is there is resumed. Without it, no log is kept.
+        concurrency: How many episodes are played at once. By default one, or what keeps a cluster busy.
+        token_budget: No episode begins once the log holds this many prompt and completion tokens.
+        second_try: Play each failed episode once more. The first try stays the headline.
+        cluster: The address of a Dask scheduler, whose workers then play the episodes.
+        model_settings: For `llm:` and `hf:` agents, such as `base_url`, `protocol` and `temperature`.
+        progress: Show progress on standard error.
+        overrides: `latency`, `time_limit`, `hazards` and `hints`, as for an environment.
+    """
+    samples = _positive("samples", samples, MAX_PLAYS)
+    concurrency = None if concurrency is None else _positive("concurrency", concurrency, MAX_CONCURRENCY)
+    token_budget = None if token_budget is None else _positive("token_budget", token_budget, 10**18)
+    source = Episodes(suite, split, toolkits, **overrides)
+    count = _episode_count(source, episodes, samples)
+    with ExitStack() as stack:
+        display = stack.enter_context(closing(Progress(progress)))
+        entrants = default_entrants(source, count, display.note) if agents is None else entrants_of(agents)
+        model = dict(model_settings or {}) if any(entrant.is_model for entrant in entrants) else {}
+        concurrent = bool(cluster) or (concurrency or 1) > 1
+        player = Player(Setup(suite, split, toolkits, overrides, entrants, model, second_try, concurrent), source)
+        settings = {
+            "episodes": source.describe(),
+            "source": os.fspath(suite) if isinstance(suite, str | os.PathLike) else None,
+            "count": count,
+            "samples": samples,
+            "second_try": bool(second_try),
+            "model": _without_secrets(model),
+            "agents": player.describe_agents(),
+        }
+        pool = stack.enter_context(closing(_pool(player, concurrency, cluster, display)))
+        folder = stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out
+        writer = stack.enter_context(open_log(Path(folder), settings))
+        _Dispatcher(pool, writer, token_budget, display).play_all()
+        return summarise_run(writer.run)
+
+
+class _Dispatcher:
+    """Keeps the pool full and the log up to date."""
+
+    def __init__(self, pool: Pool, writer: LogWriter, token_budget: int | None, display: Progress) -> None:
+        self._pool, self._writer, self._token_budget, self._display = pool, writer, token_budget, display
+        self._running = self._outages = 0
+        self._in_a_row: Counter[str] = Counter()
+        self._given_up: set[str] = set()
+        self._last_outage = ""
+        self._failure: InputError | None = None
+
+    def play_all(self) -> None:
+        writer, settings = self._writer, self._writer.run.settings
+        total = settings["count"] * settings["samples"] * len(settings["agents"])
+        self._display.start(writer.finished, total)
+        for job in self._jobs():
+            while self._running >= self._pool.capacity:
+                self._collect()
+            if self._failure or self._is_over_budget():
+                break
+            if job.agent in self._given_up:
+                self._keep(job.record(outage=f"not tried, after {OUTAGES_IN_A_ROW} outages in a row", report={}))
+            else:
+                self._pool.submit(job)
+                self._running += 1
+        while self._running:  # also after a failure: episodes under way may have been paid for
+            self._collect()
+        self._display.close()
+        if self._failure:
+            raise self._failure
+        if self._outages:
+            self._display.note(f"{self._outages} episodes were lost to outages, the last to this: {self._last_outage}")
+        if unplayed := total - writer.finished - self._outages:
+            self._display.note(f"the token budget is spent ({writer.tokens:,}), with {unplayed} episodes to go")
+
+    def _jobs(self) -> Iterator[Job]:
+        """Episode by episode, so that a run which stops early has played every agent on the same ones."""
+        settings = self._writer.run.settings
+        for episode in range(settings["count"]):
+            for sample in range(settings["samples"]):
+                for agent in settings["agents"]:
+                    if not self._writer.has(agent, episode, sample):
+                        yield Job(agent, episode, sample)
+
+    def _is_over_budget(self) -> bool:
+        return self._token_budget is not None and self._writer.tokens >= self._token_budget
+
+    def _collect(self) -> None:
+        self._running -= 1
+        try:
+            record = self._pool.collect()
+        except InputError as error:
+            self._failure = self._failure or error
+            return
+        agent = record["agent"]
+        self._in_a_row[agent] = self._in_a_row[agent] + 1 if "outage" in record else 0
+        self._last_outage = record.get("outage", self._last_outage)
+        # One short outage takes every episode that is under way, which does not show that the server stays down.
+        if self._in_a_row[agent] >= OUTAGES_IN_A_ROW + self._pool.capacity - 1:
+            self._given_up.add(agent)
+        self._keep(record)
+
+    def _keep(self, record: Record) -> None:
+        self._writer.append(record)
+        self._outages += "outage" in record
+        self._display.advance(self._outages, self._writer.tokens)
+
+
+def _pool(player: Player, concurrency: int | None, cluster: str | None, display: Progress) -> Pool:
+    if cluster:
+        from asynctool_env.evaluation.cluster import ClusterPool
+
+        return ClusterPool(cluster, player, concurrency, display.note)
+    return ThreadPool(player, concurrency) if concurrency and concurrency > 1 else InlinePool(player)
+
+
+def _episode_count(source: Episodes, wanted: int | None, samples: int) -> int:
+    if wanted is None and source.size is None:
+        raise InputError(f"the {source.split} split of {source.suite.name} is endless: say how many episodes to play")
+    count = min(MAX_PLAYS if wanted is None else _positive("episodes", wanted, MAX_PLAYS), source.size or MAX_PLAYS)
+    if count * samples > MAX_PLAYS:
+        raise InputError(f"episodes times samples may be {MAX_PLAYS:,} at most")
+    return count
+
+
+def _positive(name: str, value: Any, most: int) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__") or not 1 <= value <= most:
+        raise InputError(f"{name} must be a whole number from 1 to {most:,}, not {value!r}")
+    return operator.index(value)
+
+
+def _without_secrets(model_settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Some gateways take their key as a URL's password or query."""
+    settings = plain_data(model_settings)
+    if isinstance(settings.get("base_url"), str):
+        url = urlsplit(settings["base_url"])
+        settings["base_url"] = url._replace(netloc=url.netloc.rpartition("@")[2], query="", fragment="").geturl()
+    return settings
