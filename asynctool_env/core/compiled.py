@@ -64,5 +64,8 @@ def jit(function: Function) -> Function:
 
 
 def subroutine(function: Function) -> Function:
-    """Let `jit` functions call `function`. It compiles faster than with `jit`; from Python it runs uncompiled."""
-    return cast(Function, register_jitable(error_model="numpy")(function))
+    """Let `jit` functions call `function`, which must not allocate. From Python it runs uncompiled.
+
+    It compiles faster than with `jit`, and runs faster, because it counts no references to the arrays that it is given.
+    """
+    return cast(Function, register_jitable(error_model="numpy", _nrt=False)(function))

@@ -2,10 +2,10 @@
 
 | Module | Holds |
 |---|---|
-| `layout`, `rules`, `matching` | the records, the compiled rules and the goal test |
+| `layout`, `rules`, `matching` | the records, the compiled rules and the goal test; `entry` calls them from Python |
 | `level`, `goals` | reading and checking a level |
 | `game`, `moves`, `facts` | `Kitchen`, one game by names |
 | `domain`, `original_levels` | Robotouille's wording and generator |
-| `recipes`, `generator` | our dishes and levels |
-| `planner`, `search`, `bound`, `casting` | shortest plans |
+| `recipes`, `generator`, `episodes` | our dishes, their levels and step limits |
+| `planner` | quick and shortest plans, over `search`, `casting`, `bound`, `chores` and `symmetry` |
 """

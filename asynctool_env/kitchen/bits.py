@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import numpy as np
 
-from asynctool_env.core.compiled import jit
+from asynctool_env.core.compiled import subroutine
 
 # Each power of two below 2**63 leaves a different remainder when divided by 67.
 _POSITION_BY_REMAINDER = np.zeros(67, np.int8)
 _POSITION_BY_REMAINDER[[(1 << position) % 67 for position in range(63)]] = range(63)
 
 
-@jit
+@subroutine
 def lowest_bit(bits: int) -> int:
     """The smallest member of a set that is not empty."""
     return int(np.int64(_POSITION_BY_REMAINDER[np.uint64(bits & -bits) % np.uint64(67)]))
 
 
-@jit
+@subroutine
 def count_bits(bits: int) -> int:
     count = 0
     while bits:

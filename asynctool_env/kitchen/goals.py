@@ -31,6 +31,7 @@ _SORTS = {
     "container": layout.A_THING,
     "meal": layout.A_WATER,
 }
+_RESULTS = (layout.IS_CUT, layout.IS_COOKED, layout.IS_FRIED)
 
 # For each predicate, its relation and the types of its arguments.
 PREDICATES: dict[str, tuple[int, tuple[str, ...]]] = {
@@ -151,6 +152,7 @@ def _compile(facts: tuple[Fact, ...]) -> Goal:
     record["personal"] = any(row[2] == layout.VACANT for row in rows) or "robot" in owners.values()
     # A tag and a number may stand for one object, while the parts of dishes are all different objects.
     shared = {owners[name] for name in order if name.isdigit()} & {owners[name] for name in order if not name.isdigit()}
+    record["plain"] = not shared and all(row[4] in _RESULTS for row in rows if row[2] == layout.HAS_FLAG)
     _read_dishes(record, [] if shared else [row[2:] for row in rows])
     return Goal(records, tuple((owners[name], name) for name in order))
 
@@ -188,6 +190,13 @@ def _read_dishes(record: np.void, facts: Sequence[tuple[int, int, int]]) -> None
                 if base[upper] == NONE:
                     base[upper] = base[lower]
     for part in variables:
+        bit, is_thing = 1 << part, record["sort"][part] == layout.A_THING
+        record["bases"] |= bit * (serve_on[part] != NONE)
+        record["ingredients"] |= bit * (soup[part] != NONE)
+        record["soups"] |= bit * (record["sort"][part] == layout.A_WATER)
+        record["needing"] |= [bit * bool(is_thing and record["wanted"][part] & result) for result in _RESULTS]
+        for owner in {base[part], soup[part]} - {NONE}:
+            record["members"][owner] |= bit
         if base[part] not in (NONE, part):
             after[part] |= 1 << int(base[part])
             if record["uppermost"][part]:

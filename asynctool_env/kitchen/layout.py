@@ -83,13 +83,19 @@ LEVEL = np.dtype(
         ("candidates", np.int64, MAX_VARIABLES),  # bit o: the goal's variable may stand for object o
         ("rivals", np.int64, MAX_VARIABLES),  # bit v: it may not stand for the same object as variable v
         ("after", np.int64, MAX_VARIABLES),  # bit v: variable v must be in its dish before this one is
-        ("fits", np.int64, MAX_THINGS),  # bit v: the thing is a candidate for variable v
+        ("fits", np.int64, MAX_THINGS),  # bit v: the thing is of variable v's kind
+        ("members", np.int64, MAX_VARIABLES),  # bit v: v belongs in the stack of this base, or in this water
+        ("needing", np.int64, 3),  # the variables that must be cut, cooked and fried
+        ("bases", np.int64),  # the variables that have a `serve_on`
+        ("ingredients", np.int64),  # those that have a `soup`
+        ("soups", np.int64),  # those of the sort A_WATER
         ("stations", np.int8),
         ("things", np.int8),
         ("players", np.int8),
         ("original", np.int8),  # 1 for the original's rules, quirks included
         ("variables", np.int8),
         ("personal", np.int8),  # 1 if the goal says where players are or what they hold
+        ("plain", np.int8),  # 1 if `wanted` holds all that the goal asks of any thing's flags
         ("times", np.int8, 5),  # ticks to cook, fry, fill and boil, and strokes to cut
         ("station_kind", np.int8, MAX_STATIONS),
         ("thing_kind", np.int8, MAX_THINGS),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from asynctool_env.core.compiled import jit
+from asynctool_env.core.compiled import subroutine
 from asynctool_env.kitchen.bits import lowest_bit
 
 from asynctool_env.kitchen.layout import (  # isort: skip
@@ -16,7 +16,7 @@ from asynctool_env.kitchen.rules import act, is_vacant, lies_on, tick
 REFUSED, PLAYED, SOLVED = range(3)
 
 
-@jit
+@subroutine
 def _holds(level: Record, state: Record, relation: int, first: int, second: int) -> bool:
     if relation == ON:
         return lies_on(state, first, second)
@@ -47,12 +47,12 @@ def _holds(level: Record, state: Record, relation: int, first: int, second: int)
     return relation == EXISTS
 
 
-@jit
+@subroutine
 def _chosen(choices: tuple[int, int, int, int], variable: int) -> int:
     return choices[variable >> 3] >> 8 * (variable & 7) & 63
 
 
-@jit
+@subroutine
 def _choose(choices: tuple[int, int, int, int], variable: int, value: int) -> tuple[int, int, int, int]:
     """Choices are packed a byte each, since an array would be allocated at every step of every game."""
     word, change = variable >> 3, (_chosen(choices, variable) ^ value) << 8 * (variable & 7)
@@ -64,7 +64,7 @@ def _choose(choices: tuple[int, int, int, int], variable: int, value: int) -> tu
     )
 
 
-@jit
+@subroutine
 def _consistent(level: Record, state: Record, choices: tuple[int, int, int, int], variable: int) -> bool:
     """Whether the latest choice agrees with the earlier ones."""
     for fact in range(level.facts_end[variable - 1] if variable else 0, level.facts_end[variable]):
@@ -79,7 +79,7 @@ def _consistent(level: Record, state: Record, choices: tuple[int, int, int, int]
     return True
 
 
-@jit
+@subroutine
 def _open_candidates(level: Record, state: Record, choices: tuple[int, int, int, int], variable: int) -> int:
     """The candidates for a variable, narrowed to one where a fact ties it to where an earlier choice is."""
     candidates = level.candidates[variable]
@@ -92,7 +92,7 @@ def _open_candidates(level: Record, state: Record, choices: tuple[int, int, int,
     return candidates
 
 
-@jit
+@subroutine
 def goal_met(level: Record, state: Record) -> bool:
     """Whether some choice of objects for the goal's variables makes all its facts true."""
     zero = np.int64(0)
@@ -112,7 +112,7 @@ def goal_met(level: Record, state: Record) -> bool:
     return variable >= 0
 
 
-@jit
+@subroutine
 def step(level: Record, state: Record, player: int, slot: int) -> int:
     """Play a step of one action. Returns PLAYED, SOLVED, or REFUSED with nothing changed and no tick."""
     if act(level, state, player, slot) == NONE:

@@ -12,7 +12,7 @@ Robotouille to the letter. Otherwise its faults are mended:
 
 from __future__ import annotations
 
-from asynctool_env.core.compiled import jit
+from asynctool_env.core.compiled import subroutine
 
 from asynctool_env.kitchen.layout import (  # isort: skip
     ADD, BOARD, BOIL, BOWL, COOK, COOKABLE, COUNT, CUT, CUTTABLE, EMPTY, FILL, FINISHED, FRY, FRYABLE, FRYABLE_IF_CUT,
@@ -21,7 +21,7 @@ from asynctool_env.kitchen.layout import (  # isort: skip
 )  # fmt: skip
 
 
-@jit
+@subroutine
 def first_water(state: Record, container: int) -> int:
     """The lowest-numbered water in a container, or NONE."""
     for water in range(state.waters):
@@ -30,7 +30,7 @@ def first_water(state: Record, container: int) -> int:
     return NONE
 
 
-@jit
+@subroutine
 def is_vacant(level: Record, state: Record, station: int) -> bool:
     vacant = True
     for player in range(level.players):
@@ -38,13 +38,13 @@ def is_vacant(level: Record, state: Record, station: int) -> bool:
     return vacant
 
 
-@jit
+@subroutine
 def lies_on(state: Record, thing: int, station: int) -> bool:
     """Whether a thing is directly on a station, which is where its jobs run."""
     return state.place[thing] == station and state.below[thing] == NONE
 
 
-@jit
+@subroutine
 def _command(level: Record, state: Record, station: int, thing: int) -> int:
     """What an empty-handed player can have a station do to the one thing on it, or NONE."""
     appliance, flags = level.station_kind[station], state.flags[thing]
@@ -63,7 +63,7 @@ def _command(level: Record, state: Record, station: int, thing: int) -> int:
     return NONE
 
 
-@jit
+@subroutine
 def meaning(level: Record, state: Record, player: int, slot: int) -> int:
     """The verb that a slot stands for in this state, or NONE if it is not allowed."""
     if slot >= GO:
@@ -90,7 +90,7 @@ def meaning(level: Record, state: Record, player: int, slot: int) -> int:
     return NONE
 
 
-@jit
+@subroutine
 def _start(state: Record, job: int, subject: int, site: int, water: int) -> int:
     """The row of a job, which is added at the end unless it is there."""
     for row in range(state.job_count):
@@ -104,14 +104,14 @@ def _start(state: Record, job: int, subject: int, site: int, water: int) -> int:
     return row
 
 
-@jit
+@subroutine
 def _cancel(state: Record, job: int, subject: int) -> None:
     for row in range(state.job_count):
         if state.jobs[row, JOB] == job and state.jobs[row, SUBJECT] == subject:
             state.jobs[row, FINISHED] = 1
 
 
-@jit
+@subroutine
 def _unlock(state: Record, row: int) -> None:
     item = state.jobs[row, SUBJECT]
     if state.flags[item] & IS_CUT and state.flags[item] & FRYABLE_IF_CUT:
@@ -121,7 +121,7 @@ def _unlock(state: Record, row: int) -> None:
         state.flags[item] &= ~FRYABLE
 
 
-@jit
+@subroutine
 def _give_command(level: Record, state: Record, job: int, thing: int, station: int) -> None:
     water = first_water(state, thing) if job == BOIL else NONE
     site = NONE if job == CUT else station  # strokes add up over boards
@@ -143,7 +143,7 @@ def _give_command(level: Record, state: Record, job: int, thing: int, station: i
         state.flags[thing] |= FRYABLE
 
 
-@jit
+@subroutine
 def act(level: Record, state: Record, player: int, slot: int) -> int:
     """Carry out one player's slot, without letting time pass. Returns its verb, or NONE with nothing changed."""
     verb = meaning(level, state, player, slot)
@@ -169,7 +169,7 @@ def act(level: Record, state: Record, player: int, slot: int) -> int:
     return verb
 
 
-@jit
+@subroutine
 def _complete(level: Record, state: Record, row: int) -> None:
     job, subject = state.jobs[row, JOB], state.jobs[row, SUBJECT]
     state.jobs[row, FINISHED] = 1
@@ -186,7 +186,7 @@ def _complete(level: Record, state: Record, row: int) -> None:
         _cancel(state, job, subject)
 
 
-@jit
+@subroutine
 def _visit(level: Record, state: Record, row: int) -> None:
     job, subject = state.jobs[row, JOB], state.jobs[row, SUBJECT]
     if job == UNLOCK:
@@ -201,7 +201,7 @@ def _visit(level: Record, state: Record, row: int) -> None:
         state.flags[subject] &= ~IS_COOKING
 
 
-@jit
+@subroutine
 def _delete(state: Record, row: int) -> None:
     state.job_count -= 1
     for column in range(6):
@@ -210,7 +210,7 @@ def _delete(state: Record, row: int) -> None:
         state.jobs[state.job_count, column] = 0
 
 
-@jit
+@subroutine
 def tick(level: Record, state: Record) -> None:
     """Let one tick pass: every job whose thing is at its station advances."""
     if level.original:
