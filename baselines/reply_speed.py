@@ -31,7 +31,7 @@ CLEAN = {
 OPENINGS = [
     "",
     "wait()\n",
-    '{"a" ',
+    "x = y",
     '{"a": "',
     '<tool_call>{"name": "f", "arguments": {"a": ',
     "<function=f><parameter=a>",

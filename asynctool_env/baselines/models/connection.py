@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import os
 import urllib.parse
+import weakref
 from typing import Any
 
 from asynctool_env.baselines.models.failures import Failure, Kind, classify, describe, retry_after
@@ -25,20 +27,41 @@ class Connection:
             raise InputError(f"set {key_variable} to an API key, or give the base URL of a server that needs none")
         if base_url:
             _check_url(base_url)
-        # The SDK's own retries would multiply ours, and would also retry an exhausted quota.
-        self._client = self._openai.OpenAI(base_url=base_url, api_key=self._key or "none", max_retries=0)
-        self.address = public_address(str(self._client.base_url))
+        self._base_url = base_url
+        # A shared client polls all its sockets under one lock on every request, which halves the speed of 64 threads.
+        # So each request borrows a client with a single socket.
+        self._idle_clients = [self._new_client()]
+        weakref.finalize(self, _close_all, self._idle_clients)
+        self.address = public_address(str(self._idle_clients[0].base_url))
 
     def send(self, path: str, content: bytes | None, timeout: float) -> dict[str, Any] | Failure:
         """POST `content`, or GET without it, and give the JSON object that comes back."""
+        try:
+            client = self._idle_clients.pop()
+        except IndexError:
+            client = self._new_client()
+        try:
+            return self._send(client, path, content, timeout)
+        finally:
+            self._idle_clients.append(client)
+
+    def _new_client(self) -> Any:
+        return self._openai.OpenAI(
+            base_url=self._base_url,
+            api_key=self._key or "none",
+            max_retries=0,  # the SDK's own retries would multiply ours, and would also retry an exhausted quota
+            http_client=self._openai.DefaultHttpxClient(verify=_certificates()),
+        )
+
+    def _send(self, client: Any, path: str, content: bytes | None, timeout: float) -> dict[str, Any] | Failure:
         openai = self._openai
         options = {"timeout": openai.Timeout(timeout, connect=min(timeout, _CONNECT_TIMEOUT))}
         try:
             # The SDK's typed methods walk every message in Python, which costs more than all the rest of a turn.
             if content is None:
-                raw = self._client.get(path, cast_to=bytes, options=options)
+                raw = client.get(path, cast_to=bytes, options=options)
             else:
-                raw = self._client.post(path, cast_to=bytes, content=content, options=options)
+                raw = client.post(path, cast_to=bytes, content=content, options=options)
         except openai.APIStatusError as error:
             return self.failure(error.status_code, error.response.text, retry_after(error.response.headers))
         except openai.APITimeoutError:
@@ -59,7 +82,7 @@ class Connection:
         return Failure(classify(status, body), f"status {status}: {self._redact(describe(body))}", status, wait)
 
     def close(self) -> None:
-        self._client.close()
+        _close_all(self._idle_clients)
 
     def _redact(self, text: str) -> str:
         return text.replace(self._key, "[key]") if len(self._key) >= _SHORTEST_SECRET else text
@@ -73,6 +96,17 @@ def public_address(url: str) -> str:
     """
     parts = urllib.parse.urlsplit(url)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+
+
+@functools.cache
+def _certificates() -> Any:
+    """Loading them takes a quarter of a second, so all clients share them."""
+    return require("httpx2", "llm").create_ssl_context()
+
+
+def _close_all(clients: list[Any]) -> None:
+    while clients:
+        clients.pop().close()
 
 
 def _check_url(url: str) -> None:

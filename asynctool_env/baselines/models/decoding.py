@@ -90,11 +90,25 @@ def _left_padded(rows: list[torch.Tensor], length: int) -> torch.Tensor:
     return store
 
 
+class _FewRowsLinear(torch.nn.Linear):
+    """On a CPU, a product with only a few rows is about a third cheaper with the weights on the left."""
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        rows = inputs.reshape(-1, self.in_features)
+        if not 4 <= len(rows) <= 64:
+            return super().forward(inputs)
+        outputs = (self.weight @ rows.T).T.contiguous().view(*inputs.shape[:-1], self.out_features)
+        return outputs if self.bias is None else outputs + self.bias
+
+
 class Decoder:
     """Runs batches of jobs on one model, one batch at a time."""
 
     def __init__(self, model: Any, stop_tokens: set[int], cache_bytes: int) -> None:
         self._model = model
+        for module in model.modules():
+            if type(module) is torch.nn.Linear and model.device.type == "cpu":
+                module.__class__ = _FewRowsLinear
         self._stop_tokens = stop_tokens
         self._prefixes = PrefixStore(cache_bytes)
         accepted = inspect.signature(model.forward).parameters

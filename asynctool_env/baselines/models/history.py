@@ -49,7 +49,7 @@ def _tool_call(call: Mapping[str, Any]) -> dict[str, Any]:
         "name": _UNPORTABLE.sub("_", name or "unnamed")[:64],
         "arguments": _object_text(arguments if isinstance(arguments, str) else json.dumps(arguments)),
     }
-    return {**call, "type": "function", "function": function}
+    return {"id": call.get("id"), "type": "function", "function": function}
 
 
 @functools.lru_cache(maxsize=4096)  # each turn sends all the earlier ones again

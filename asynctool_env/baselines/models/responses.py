@@ -10,7 +10,6 @@ from asynctool_env.baselines.models.protocol import Completion, Messages
 from asynctool_env.views.replies.cursor import encodable
 
 _CHARACTERS_A_TOKEN = 4
-_CARRIED_FIELDS = ("extra_content",)  # Gemini wants the signature that it puts on a call sent back with it
 
 
 def read_completion(body: Any, history: Messages, max_tokens: int, request_size: int) -> Completion | None:
@@ -75,6 +74,5 @@ def _tool_calls(entries: list[Any], history: Messages) -> list[dict[str, Any]]:
             call_id = hashlib.sha256(f"{len(used)} {call_id}".encode()).hexdigest()[:9]
         used.add(call_id)
         function = {"name": encodable(_part(function, "name", str)), "arguments": encodable(arguments)}
-        carried = {field: entry[field] for field in _CARRIED_FIELDS if _part(entry, field, dict)}
-        calls.append({"id": call_id, "type": "function", "function": function, **carried})
+        calls.append({"id": call_id, "type": "function", "function": function})
     return calls

@@ -10,6 +10,8 @@ from collections.abc import Mapping
 from time import sleep
 from typing import Any
 
+import pydantic_core
+
 from asynctool_env.baselines.models.connection import Connection
 from asynctool_env.baselines.models.failures import Failure, Kind, wait_before_retry
 from asynctool_env.baselines.models.history import check_tool_names, portable_messages
@@ -144,7 +146,7 @@ class ServerModel:
         limit_field = self._limit_field
         fields = {"model": self.name, "temperature": self.temperature, limit_field: max_tokens, **request}
         fields = {key: value for key, value in (fields | self.extra_body).items() if value is not None}
-        content = encodable(json.dumps(fields, ensure_ascii=False, separators=(",", ":"))).encode()
+        content = _encode(fields)
         answer = self._connection.send("/chat/completions", content, timeout)
         if not isinstance(answer, Failure):
             if completion := read_completion(answer, request["messages"], max_tokens, len(content)):
@@ -171,3 +173,10 @@ class ServerModel:
                 "short: raise the server's context size",
                 stacklevel=3,
             )
+
+
+def _encode(fields: dict[str, Any]) -> bytes:
+    try:
+        return pydantic_core.to_json(fields)  # several times as fast as json, and a long history is sent every turn
+    except ValueError:  # a lone surrogate
+        return encodable(json.dumps(fields, ensure_ascii=False)).encode()

@@ -8,6 +8,7 @@ from typing import Any
 from asynctool_env.views.replies.cursor import CONTROL_TOKEN, Cursor, ReplyError
 from asynctool_env.views.replies.values import read_json, read_value
 
+_MAX_ENCODINGS = 3  # the model, its template and the server may each have made a string of the arguments
 _ARGUMENTS_FORM = 'one JSON object that names each argument, such as {"key": "value"}'
 
 OPENING_FENCE = re.compile(r"\s*+(?:```\w{0,20}+|`)")
@@ -36,8 +37,9 @@ def tool_name(name: object) -> str:
 
 def as_arguments(value: Any, outer: Cursor) -> dict[str, Any]:
     """Turn what stood in the place of a call's arguments into a dict, decoding it as a whole if it is a string."""
-    while isinstance(value, str):
-        value = _decode(value, outer)
+    for _ in range(_MAX_ENCODINGS):
+        if isinstance(value, str):
+            value = _decode(value, outer)
     if value is None:
         return {}
     if not isinstance(value, dict):

@@ -24,7 +24,9 @@ _KEY = re.compile(_KEYWORD)
 _ENDS_LINE = re.compile(_LINE_END)
 _SENTENCE_GOES_ON = re.compile(r"`?[,:.]? ++[^\W\d]")
 _ANOTHER_CALL = re.compile(rf"[ \t]*+[;,]?[ \t]*+(?={NAME}\()")
-_CALL_ENDING_A_LINE = re.compile(rf"^(?!\W*+Final Answer)[^\n(]*+(?<=\w)\({_KEYWORD}[^\n]*\)[ \t`*\r]{{0,8}}$", re.M)
+_CALL_ENDING_A_LINE = re.compile(
+    rf"^(?![^\w\n]*+Final Answer)[^\n(]*+(?<=\w)\({_KEYWORD}[^\n]*\)[ \t`*\r]{{0,8}}$", re.M
+)
 
 
 def read_marked(cursor: Cursor) -> None:

@@ -1,0 +1,63 @@
+"""Against a real server: start baselines/serve_small_model.sh and set ASYNCTOOL_TEST_SERVER to its base URL."""
+
+import json
+import os
+
+import pytest
+
+from asynctool_env.baselines.models import ContextOverflow, ServerModel
+from asynctool_env.core.actions import Call
+from asynctool_env.views.replies import ReplyError, parse_reply
+
+URL = os.environ.get("ASYNCTOOL_TEST_SERVER")
+pytestmark = pytest.mark.skipif(not URL, reason="ASYNCTOOL_TEST_SERVER names no server")
+
+ORDER = {"type": "object", "properties": {"order_id": {"type": "string"}}, "required": ["order_id"]}
+TOOLS = [
+    {"type": "function", "function": {"name": "get_order", "description": "Look up an order.", "parameters": ORDER}}
+]
+REQUEST = [{"role": "user", "content": "Look up order K7Q2."}]
+CALL = Call("get_order", {"order_id": "K7Q2"})
+
+
+@pytest.fixture
+def model():
+    model = ServerModel("smol", URL, max_tokens=48, retries=0)
+    model.check()
+    return model
+
+
+def test_a_native_call_comes_back_and_its_history_is_accepted(model):
+    first = model.complete(REQUEST, TOOLS)
+    assert parse_reply(first.message) == [CALL]
+    result = {"role": "tool", "tool_call_id": first.message["tool_calls"][0]["id"], "content": '{"status": "sent"}'}
+    model.max_tokens = 2
+    second = model.complete([*REQUEST, first.message, result], TOOLS)
+    assert second.cached_tokens >= first.prompt_tokens > 0
+
+
+def test_a_native_call_that_is_cut_off_is_not_played(model):
+    model.max_tokens = 24
+    reply = model.complete(REQUEST, TOOLS)
+    assert reply.cut_off or reply.format_error
+    with pytest.raises(ReplyError):
+        parse_reply(reply.message)
+
+
+def test_a_call_in_plain_text_is_read(model):
+    example = [
+        {"role": "user", "content": "Look up order A1B9."},
+        {"role": "assistant", "content": 'get_order(order_id="A1B9")'},
+    ]
+    assert parse_reply(model.complete([*example, *REQUEST]).message) == [CALL]
+
+
+def test_a_schema_is_enforced(model):
+    properties = {"unasked": {"enum": [17, 18]}}
+    schema = {"type": "object", "properties": properties, "required": ["unasked"], "additionalProperties": False}
+    assert json.loads(model.complete(REQUEST, schema=schema).message["content"]) in ({"unasked": 17}, {"unasked": 18})
+
+
+def test_overflow_is_recognised(model):
+    with pytest.raises(ContextOverflow):
+        model.complete([{"role": "user", "content": "word " * 9000}])
