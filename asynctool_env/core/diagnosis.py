@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from asynctool_env.core.actions import Unreadable
+from asynctool_env.core.actions import Answer, Call, Unreadable
 from asynctool_env.core.calls import CANCELLED, FAULT, LOST, OK, REFUSED, CallRecord
 from asynctool_env.core.engine import Engine
 from asynctool_env.core.scenario import Task
@@ -37,9 +37,11 @@ def diagnose(engine: Engine, task: Task) -> str:
     last_tries = {record.tool: record for record in history.own if record.tool in history.unmade_tools}
     if any(record.status == FAULT for record in last_tries.values()):
         return "unrecovered"
-    if any(type(action) is Unreadable for _, action in engine.actions[-3:]) or (
-        not history.own and any(type(action) is Unreadable for _, action in engine.actions)
-    ):
+    # An unreadable reply belongs to no task, so it is blamed only if such replies were the last or the usual thing.
+    unreadable = [
+        type(action) is Unreadable for _, action in engine.actions if type(action) in (Call, Answer, Unreadable)
+    ]
+    if unreadable and (unreadable[-1] or 2 * sum(unreadable) >= len(unreadable)):
         return "unreadable"
     ran_out = engine.time >= engine.scenario.deadline(task)
     return "out_of_time" if ran_out and history.own else "neglected"

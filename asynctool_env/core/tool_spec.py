@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Annotated, Any, Literal, NamedTuple, NotRequired, get_args, get_origin, get_type_hints
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
@@ -55,6 +55,7 @@ class ToolSpec:
     read_only: bool = False
     service: str | None = None  # by default, the toolkit's name
     latency: int = 1  # expected ticks, where a scenario does not say otherwise
+    method: Any = None  # where it was read from, if it was
 
     def __post_init__(self) -> None:
         if not _LEGAL_NAME.fullmatch(self.name):
@@ -66,16 +67,19 @@ class ToolSpec:
         if type(self.latency) is not int or self.latency < 0:
             raise InputError(f"the latency of {self.name} must be a whole number of ticks, 0 or more")
 
-    def __getstate__(self) -> dict[str, Any]:
-        # The cached validator is built on a class made at run time, which pickle cannot name.
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Neither the cached validator nor pydantic's constraints in type hints can be pickled, but a method can.
+        if self.method is not None:
+            return ToolSpec.from_method, (self.method,)
+        return ToolSpec, tuple(getattr(self, name) for name in self.__dataclass_fields__)
 
     def __deepcopy__(self, memo: Any) -> ToolSpec:
         return self
 
-    @classmethod
-    def from_method(cls, method: Callable[..., Any], **settings: Any) -> ToolSpec:
-        """Read a tool from a method's type hints and Google-style docstring."""
+    @staticmethod
+    @cache
+    def from_method(method: Any) -> ToolSpec:
+        """Read a tool from the type hints and Google-style docstring of a method marked with `@tool`."""
         summary, _, arguments = (inspect.getdoc(method) or "").partition("Args:")
         described = {name: " ".join(text.split()) for name, text in _ARGUMENT_LINE.findall(arguments)}
         hints = get_type_hints(method, include_extras=True)
@@ -84,7 +88,7 @@ class ToolSpec:
             if name not in hints or parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
                 raise InputError(f"{method.__qualname__} cannot be a tool: {name!r} must be a named, typed argument")
             parameters[name] = Parameter(hints[name], described.get(name, ""), parameter.default)
-        return cls(method.__name__, " ".join(summary.split()), parameters, **settings)
+        return ToolSpec(method.__name__, " ".join(summary.split()), parameters, method=method, **method.tool_settings)
 
     @cached_property
     def _adapter(self) -> TypeAdapter[dict[str, Any]]:

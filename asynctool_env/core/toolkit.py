@@ -89,8 +89,4 @@ class Toolkit:
 @cache
 def _method_specs(toolkit: type[Toolkit]) -> dict[str, ToolSpec]:
     members = {name: member for owner in reversed(toolkit.__mro__) for name, member in vars(owner).items()}
-    return {
-        name: ToolSpec.from_method(member, **member.tool_settings)
-        for name, member in members.items()
-        if hasattr(member, "tool_settings")
-    }
+    return {name: ToolSpec.from_method(member) for name, member in members.items() if hasattr(member, "tool_settings")}

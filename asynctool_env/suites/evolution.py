@@ -252,6 +252,6 @@ def _latest_first(plan: tuple[Step, ...]) -> list[int]:
             order.append(index)
 
     # The answer goes last: visiting it first would pull the reads that it needs ahead of a later write.
-    for index in sorted(reversed(range(len(plan))), key=lambda index: plan[index].tool == ANSWER):
+    for index in sorted(range(len(plan)), key=lambda index: (plan[index].tool == ANSWER, -index)):
         visit(index)
     return order

@@ -2,7 +2,7 @@
 
 A *template* makes the calls that a request asks for. Wherever it needs a thing of some *kind* (a ticket, a user), it
 asks the draft for a *mention* of one. That is either literal ("ticket T-7K2QX") or leads through a *route* ("the newest
-ticket that user U-3MM8A reported"), which adds calls of its own and may mention further things. Evolution decides which.
+ticket that user U-3MM8A reported"), which adds calls of its own and may mention more things. Evolution decides.
 """
 
 from __future__ import annotations
@@ -106,7 +106,7 @@ class Draft:
         self.questions: list[Question] = []
 
     def mention(self, kind: str) -> Mention:
-        """A thing of this kind, and the request's words for it. Ask for the same kinds, in the same order, each time."""
+        """A thing of this kind, and the request's words for it. Always ask for the same kinds in the same order."""
         literal = self.book.kinds[kind]
         record = literal.make(self)
         return Mention(record[literal.key], (), self.word(literal.pattern, **record), record)
