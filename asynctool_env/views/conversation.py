@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from asynctool_env.core.actions import Action, Call, Unreadable
@@ -22,7 +22,7 @@ class TextView(Protocol):
     def tools(self) -> list[dict[str, Any]]:
         """The tools on offer now, in OpenAI's form."""
 
-    def read(self, text: str, calls: Sequence[Call]) -> list[Action]:
+    def read(self, text: str, calls: Sequence[Call]) -> Iterable[Action]:
         """What a reply asks for: an action for each of its calls or, if it has none, what its text means."""
 
     def describe(self, action: Action, observation: Mapping[str, Any]) -> str:

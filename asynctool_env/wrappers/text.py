@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 
 import gymnasium as gym
@@ -10,7 +12,7 @@ from asynctool_env.core.actions import Action, Think
 from asynctool_env.core.errors import InputError, unknown
 from asynctool_env.envs.spaces import AnyText
 from asynctool_env.envs.tools import ToolsEnv
-from asynctool_env.views.conversation import Conversation, Message, TextView, field_of
+from asynctool_env.views.conversation import Conversation, Message, field_of
 from asynctool_env.views.tools_prompt import PROTOCOLS
 from asynctool_env.views.tools_text import ToolsText
 from asynctool_env.wrappers.standalone import Standalone
@@ -18,11 +20,21 @@ from asynctool_env.wrappers.standalone import Standalone
 _CHARACTERS_PER_TOKEN = 4
 
 
+class _Replies(AnyText):
+    """Text, an assistant message, or the sentences of a joint step."""
+
+    def contains(self, x: Any) -> bool:
+        return super().contains(x) or (isinstance(x, list) and all(isinstance(sentence, str) for sentence in x))
+
+
 class TextWrapper(gym.Wrapper[str, Any, dict[str, Any], Action]):
     """Observations are what is new, as text; an action is a model's reply, as text or an OpenAI assistant message.
 
     `messages` is the conversation so far and `tools` what is on offer, both in OpenAI's form. A reply with several
     calls plays them in order, a tick each. A reply with no call waits if anything is coming, and otherwise finishes.
+
+    In a kitchen with `domain=`, observations are Robotouille's, word for word, and an action is one of its sentences,
+    or a list of them as one joint step.
 
     Args:
         protocol: "text" lists the tools in the prompt. "native" leaves that to the chat template, which must be given
@@ -38,7 +50,7 @@ class TextWrapper(gym.Wrapper[str, Any, dict[str, Any], Action]):
             raise InputError(f"tokens_per_tick must be a whole number, 1 or more, not {tokens_per_tick!r}")
         super().__init__(env)
         self.protocol, self.tokens_per_tick = protocol, tokens_per_tick
-        self.observation_space, self.action_space = AnyText(), AnyText(messages=True)
+        self.observation_space, self.action_space = AnyText(), _Replies(messages=True)
         self._conversation: Conversation | None = None
         self._unpaid_tokens = 0
 
@@ -60,17 +72,17 @@ class TextWrapper(gym.Wrapper[str, Any, dict[str, Any], Action]):
     def _native(self) -> Any:
         return self.env.unwrapped
 
-    def _view(self) -> TextView:
+    def _begin(self, observation: Mapping[str, Any]) -> Conversation:
         scenario = self._native.engine.scenario
         if scenario.world == "tools":
-            return ToolsText(scenario, self.protocol, self.tokens_per_tick)
-        from asynctool_env.views.kitchen_text import KitchenText
+            return Conversation(ToolsText(scenario, self.protocol, self.tokens_per_tick), observation)
+        from asynctool_env.views.kitchen_text import kitchen_conversation
 
-        return KitchenText(scenario, self.protocol, self.tokens_per_tick)
+        return kitchen_conversation(scenario, observation, self.protocol, self.tokens_per_tick)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
-        self._conversation, self._unpaid_tokens = Conversation(self._view(), observation), 0
+        self._conversation, self._unpaid_tokens = self._begin(observation), 0
         return self._conversation.opening, info
 
     def step(self, action: Any) -> tuple[str, float, bool, bool, dict[str, Any]]:
@@ -82,7 +94,7 @@ class TextWrapper(gym.Wrapper[str, Any, dict[str, Any], Action]):
         thinking = self._thinking(action) if self.tokens_per_tick else []
         texts: list[str] = []
         total, terminated, truncated, info = 0.0, False, False, {}
-        for played in (*thinking, *actions):
+        for played in chain(thinking, actions):
             observation, reward, terminated, truncated, info = self.env.step(played)
             total += float(reward)
             texts.append(conversation.view.describe(played, observation))

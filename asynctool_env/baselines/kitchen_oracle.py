@@ -1,0 +1,35 @@
+"""The kitchen's oracle: it plays the planner's shortest plan."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from asynctool_env.core.actions import Action, Finish, Wait
+from asynctool_env.kitchen.game import Kitchen
+from asynctool_env.kitchen.moves import DO_NOTHING
+from asynctool_env.kitchen.planner import Plan, best_plan
+from asynctool_env.suites.kitchen import optimum_of
+from asynctool_env.suites.kitchen_scenario import KitchenScenario
+from asynctool_env.suites.suite import Optimum
+from asynctool_env.views.kitchen_calls import call_for
+
+
+class KitchenOracle:
+    """Sees the scenario, and searches where the suite stores no plan. With no plan it finishes at once."""
+
+    view = "native"
+    needs = ("scenario", "optimum")
+
+    def reset(self, observation: Any, scenario: KitchenScenario, optimum: Optimum | None = None) -> None:
+        self._optimum = optimum or optimum_of(scenario, best_plan(Kitchen(scenario.level)))
+        plan = Plan(tuple((player, slot) for player, slot in self._optimum.moves), proven=False)
+        team = len(scenario.level.players) > 1
+        moves = plan.moves(Kitchen(scenario.level))
+        self._actions = iter([Wait() if move == DO_NOTHING else call_for(move, team) for move in moves])
+
+    def act(self, observation: Any) -> Action:
+        return next(self._actions, Finish())
+
+    def report(self) -> dict[str, Any]:
+        """`label` is "proven", "best known", "no plan exists" or "no plan found"."""
+        return {"label": self._optimum.label}

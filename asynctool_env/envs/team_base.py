@@ -1,0 +1,209 @@
+"""What the PettingZoo environments of both worlds share: seats, views, the order of moves, rewards and endings."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Protocol
+
+import gymnasium as gym
+import numpy as np
+from pettingzoo import ParallelEnv
+
+from asynctool_env.core.actions import Action, Finish, Unreadable, Wait, plain_action
+from asynctool_env.core.draws import Dice
+from asynctool_env.core.errors import InputError, unknown
+from asynctool_env.envs.base import WorldEnv
+from asynctool_env.envs.spaces import AnyText
+from asynctool_env.views.arrays import Arrays
+from asynctool_env.views.conversation import Conversation, Message, Turn
+from asynctool_env.views.tools_prompt import PROTOCOLS
+
+DEFAULT_REWARDS = {"policy": "running", "text": "final"}  # by view
+_ONE_A_STEP = "Only your first call was carried out: in a team, make one call a turn."
+
+
+class TeamEnv(ParallelEnv[str, Any, Any]):
+    """Several agents in one episode. Each takes one action in a step, and they share its tick.
+
+    Where two want what only one can have, a draw decides: every step has its own order of the agents, which depends on
+    the episode's number and the tick alone. All agents stay until the episode ends. One that has finished, or that is
+    left out of `step`'s actions, waits.
+
+    A subclass gives the world: `game` is its single-agent environment, whose engine takes `step_together`.
+    """
+
+    metadata: dict[str, Any] = {"render_modes": ["ansi", "rgb_array"], "is_parallelizable": True}  # noqa: RUF012
+
+    def __init__(self, game: WorldEnv[Any], names: Sequence[str], view: str, arrays: TeamArrays | None) -> None:
+        self.game, self.view, self.render_mode = game, view, game.render_mode
+        self.possible_agents, self.agents = list(names), list[str]()
+        self._arrays = arrays
+        self.observation_spaces = {name: arrays.observation_space() if arrays else AnyText() for name in names}
+        self.action_spaces = {name: arrays.action_space() if arrays else AnyText(messages=True) for name in names}
+        self.conversations: dict[str, Conversation] = {}  # in the text view, each agent's `messages` and `tools`
+        self._finished: set[str] = set()
+        self._paid: dict[str, float] = {}
+        self._masks: dict[str, np.ndarray] = {}
+
+    # What a world provides
+
+    def _seat(self) -> list[str]:
+        """Prepare for the episode that has begun, and name the agents that take part in it."""
+        raise NotImplementedError
+
+    def _own_observations(self, observation: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
+        """What each agent sees of the engine's observation."""
+        raise NotImplementedError
+
+    def _conversation(self, agent: str, observation: Mapping[str, Any]) -> Conversation:
+        raise NotImplementedError
+
+    def _cost(self, agent: str) -> float:
+        """The part of a full score that an agent has lost so far."""
+        return self.game.engine.cost()
+
+    # PettingZoo's interface
+
+    def observation_space(self, agent: str) -> gym.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> gym.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
+        """Draw an episode, or play the one that `options={"episode": i}` picks."""
+        # PettingZoo's API test passes an option of its own invention, so others are let through.
+        picked = {"episode": options["episode"]} if options and "episode" in options else None
+        observation, info = self.game.reset(seed=seed, options=picked)
+        self.agents, self._finished = self._seat(), set()
+        self._paid = dict.fromkeys(self.agents, 0.0)
+        if self._arrays:
+            self._arrays.reset(self.game.engine)
+            observations = self._observe_arrays()
+        else:
+            own = self._own_observations(observation)
+            self.conversations = {agent: self._conversation(agent, own[agent]) for agent in self.agents}
+            observations = {agent: self.conversations[agent].opening for agent in self.agents}
+        return observations, {agent: dict(info) for agent in self.agents}
+
+    def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
+        if not self.agents:
+            raise gym.error.ResetNeeded("no episode is in play: call reset() before step()")
+        for name in actions.keys() - set(self.agents):
+            raise InputError(unknown("agent", name, self.agents))
+        agents, engine = self.agents, self.game.engine
+        observations = self._play_numbers(actions) if self._arrays else self._play_replies(actions)
+        rewards = {agent: self._reward(agent) for agent in agents}
+        outcome = self.game.outcome() if engine.done else {}
+        self.agents = [] if engine.done else agents
+        ended, cut_short = dict.fromkeys(agents, engine.done), dict.fromkeys(agents, False)
+        return observations, rewards, ended, cut_short, {agent: dict(outcome) for agent in agents}
+
+    def action_masks(self, agent: str) -> np.ndarray:
+        """An int8 array with a one for each of an agent's legal actions, in the policy view."""
+        if agent not in self._masks:
+            raise InputError(f"{agent!r} has no mask: masks belong to the policy view's agents, after reset()")
+        return self._masks[agent].copy()
+
+    def messages(self, agent: str) -> list[Message]:
+        """An agent's conversation so far in OpenAI's form, in the text view."""
+        return self.conversations[agent].messages
+
+    def render(self) -> Any:
+        return self.game.render()
+
+    # Playing
+
+    def _play(self, actions: Mapping[str, Action]) -> None:
+        engine = self.game.engine
+        self._finished |= {agent for agent, action in actions.items() if type(action) is Finish}
+        order = Dice(f"order of moves {self.game.episode} {engine.time}").shuffled(self.agents)
+        playing = [agent for agent in order if agent not in self._finished]
+        if playing:
+            engine.step_together({agent: plain_action(actions.get(agent, Wait())) for agent in playing})
+        else:
+            engine.step(Finish())
+
+    def _play_numbers(self, numbers: Mapping[str, Any]) -> dict[str, Any]:
+        assert self._arrays
+        engine = self.game.engine
+        self._play({agent: self._meaning(agent, number) for agent, number in numbers.items()})
+        if not engine.done and self._arrays.finished(engine):
+            engine.step(Finish())
+        return self._observe_arrays()
+
+    def _meaning(self, agent: str, action: Any) -> Action:
+        assert self._arrays
+        try:
+            number = operator.index(action.item() if isinstance(action, np.ndarray) else action)
+        except (TypeError, ValueError):
+            number = -1
+        if not (0 <= number < len(self._masks[agent]) and self._masks[agent][number]):
+            return Unreadable("that action is masked out: choose one that the mask allows")
+        return self._arrays.action(self.game.engine, agent, number)
+
+    def _observe_arrays(self) -> dict[str, Any]:
+        assert self._arrays
+        observations = self._arrays.observe(self.game.engine, self.agents)
+        self._masks = {agent: arrays["action_mask"].copy() for agent, arrays in observations.items()}
+        return observations
+
+    def _play_replies(self, replies: Mapping[str, Any]) -> dict[str, Any]:
+        turns = {agent: self.conversations[agent].hear(replies.get(agent, "wait()")) for agent in self.agents}
+        actions = {agent: next(self._asked_for(agent, turn)) for agent, turn in turns.items()}
+        self._play(actions)
+        own, texts = self._own_observations(self.game.engine.observe()), {}
+        for agent, turn in turns.items():
+            conversation = self.conversations[agent]
+            text = conversation.view.describe(actions[agent], own[agent])
+            texts[agent] = conversation.tell(turn, [f"{_ONE_A_STEP}\n{text}" if len(turn.calls) > 1 else text])
+        return texts
+
+    def _asked_for(self, agent: str, turn: Turn) -> Iterator[Action]:
+        if agent in self._finished:
+            return iter([Wait()])
+        return iter([turn.error] if turn.error else self.conversations[agent].view.read(turn.text, turn.calls))
+
+    def _reward(self, agent: str) -> float:
+        if self.game.reward == "final":
+            return 1 - self._cost(agent) if self.game.engine.done else 0.0
+        paid, self._paid[agent] = self._paid[agent], self._cost(agent)
+        return paid - self._paid[agent]
+
+
+class TeamArrays(Protocol):
+    """One world's policy view for the members of a team. Every agent has the same spaces."""
+
+    def observation_space(self) -> gym.spaces.Dict: ...
+
+    def action_space(self) -> gym.spaces.Discrete: ...
+
+    def reset(self, engine: Any) -> None: ...
+
+    def observe(self, engine: Any, agents: Sequence[str]) -> dict[str, Arrays]: ...
+
+    def action(self, engine: Any, agent: str, number: int) -> Action:
+        """What a legal number stands for."""
+
+    def finished(self, engine: Any) -> bool: ...
+
+
+def check_view(view: str, protocol: str) -> None:
+    if view not in DEFAULT_REWARDS:
+        raise InputError(unknown("view", view, DEFAULT_REWARDS))
+    if protocol not in PROTOCOLS:
+        raise InputError(unknown("protocol", protocol, PROTOCOLS))
+
+
+def flat_state(arrays: Arrays) -> np.ndarray:
+    """A view's arrays end to end, for `state()`."""
+    return np.concatenate([arrays[name].ravel() for name in sorted(arrays)], dtype=np.float32)
+
+
+def flat_state_space(space: gym.spaces.Dict) -> gym.spaces.Box:
+    parts = {name: gym.spaces.flatten_space(part) for name, part in space.items()}
+    low, high = ({name: getattr(part, bound) for name, part in parts.items()} for bound in ("low", "high"))
+    return gym.spaces.Box(flat_state(low), flat_state(high))

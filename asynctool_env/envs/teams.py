@@ -1,0 +1,37 @@
+"""The PettingZoo environments: several agents in one episode of either world."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pettingzoo import ParallelEnv
+
+
+def kitchen_team(suite: Any = None, view: str = "policy", **settings: Any) -> ParallelEnv[str, Any, Any]:
+    """Cooks who share one order. Each is an agent, named as in the level: `robot1`, `robot2`.
+
+    Args:
+        suite: A suite's name or a scenario file; `kitchen-team` unless there is a `level` or a `recipe`.
+        view: "policy" for arrays and numbered actions, or "text".
+        settings: Those of `KitchenEnv`, and the text view's `protocol`.
+    """
+    from asynctool_env.envs.team_kitchen import KitchenTeam
+
+    return KitchenTeam(suite, view, **settings)
+
+
+def tools_team(
+    suite: Any = "contended", view: str = "policy", agents: int = 3, **settings: Any
+) -> ParallelEnv[str, Any, Any]:
+    """Agents who own tasks and compete for the services' slots: `agent_0`, `agent_1`, and so on.
+
+    Args:
+        suite: A suite's name or a scenario file.
+        view: "policy" for arrays and numbered actions, or "text".
+        agents: How many there are. An episode's tasks are dealt to them in turn.
+        settings: Those of `ToolsEnv`, the policy view's `max_steps`, the text view's `protocol`, and
+            `shared_reward=False` to pay each agent for its own tasks only.
+    """
+    from asynctool_env.envs.team_tools import ToolsTeam
+
+    return ToolsTeam(suite, view, agents, **settings)
