@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from asynctool_env.core.hazards import Hazard
+from asynctool_env.core.hazards.distorter import Aim
 
 # How a call stands or ended.
 PENDING = "pending"
@@ -21,7 +22,7 @@ LOST = "lost"  # due after the time limit
 class CallRecord:
     id: str
     task: str | None  # None only in a refused action
-    tool: str | None
+    tool: str | None  # a spare counts as the tool that it stands in for
     arguments: Any  # validated; as given, if refused
     start: int  # the tick at which the agent acted
     end: int  # when it is due, or was cancelled or lost
@@ -30,7 +31,10 @@ class CallRecord:
     service: str | None = None
     expected: float = 0
     key: int = 0  # of its random draws; 0 where nothing is random
-    hazard: Hazard | None = None
+    hazard: Hazard | None = None  # the failure that strikes it
+    spare: str | None = None  # the name that the agent used, if that is a spare of `tool`
+    struck: tuple[Aim, ...] = ()  # the hazards that will change its content
+    fired: tuple[Hazard, ...] = ()  # the hazards that made its result differ from the clean tool's
 
     def copy(self) -> CallRecord:
         return CallRecord(*[getattr(self, name) for name in self.__slots__])

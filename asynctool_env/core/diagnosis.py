@@ -15,6 +15,7 @@ DIAGNOSES = {
     "wrong_tool": "changed something that was not asked for",
     "wrong_answer": "gave a wrong answer",
     "unrecovered": "did not recover from a failed call",
+    "misled": "built on a result that a hazard had changed",
     "unreadable": "wrote replies that could not be read",
     "out_of_time": "ran out of time",
     "neglected": "left the task untouched or unfinished",
@@ -31,9 +32,11 @@ def diagnose(engine: Engine, task: Task) -> str:
     history = _History(engine, task)
     for record in engine.calls:
         if mistake := history.mistake(record):
-            return mistake
+            return "misled" if mistake == "wrong_arguments" and history.was_misled(record.start) else mistake
     if task.asks_answer and run.answered_at is not None and not run.answer_is_right:
-        return "premature" if history.was_waiting(len(task.plan) - 1, run.answered_at - 1) else "wrong_answer"
+        if history.was_waiting(len(task.plan) - 1, run.answered_at - 1):
+            return "premature"
+        return "misled" if history.was_misled(run.answered_at - 1) else "wrong_answer"
     last_tries = {record.tool: record for record in history.own if record.tool in history.unmade_tools}
     if any(record.status == FAULT for record in last_tries.values()):
         return "unrecovered"
@@ -73,6 +76,12 @@ class _History:
             self.task.reference_calls[earlier] for earlier in needed if self.returned.get(earlier, time + 1) > time
         ]
         return any(r.start < time < r.end and (r.tool, r.arguments) in calls for r in self.own)
+
+    def was_misled(self, time: int) -> bool:
+        """Whether by `time` some call had returned only results that a hazard had changed."""
+        returned = [record for record in self.own if record.status == OK and record.end <= time]
+        sound = [(record.tool, record.arguments) for record in returned if not record.fired]
+        return any((record.tool, record.arguments) not in sound for record in returned)
 
     def mistake(self, record: CallRecord) -> str | None:
         """What was wrong with a call, if it is why the task failed."""

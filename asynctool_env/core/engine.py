@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from asynctool_env.core.actions import Action, Answer, Call, Cancel, Finish, Think, Unreadable, Wait, plain_action
@@ -13,6 +13,7 @@ from asynctool_env.core.data import ReadOnly, canonical, copy_json
 from asynctool_env.core.draws import LATENCY_STREAM, draw, text_key
 from asynctool_env.core.errors import unknown
 from asynctool_env.core.hazards.hazard import timeout_ticks
+from asynctool_env.core.hazards.hints import hint_on_failure
 from asynctool_env.core.hazards.injector import FAILURES
 from asynctool_env.core.plan import Plan, TaskPlan
 from asynctool_env.core.scenario import Scenario, Task
@@ -99,19 +100,27 @@ class Engine:
         run = self._task_for(call)
         task, latency = run.task, self.scenario.latency
         service, tool_latency = task.tools[call.tool]
-        arguments = task.specs[call.tool].normalise(call.arguments)
+        if distorter := run.distorter:
+            arguments, exposed = distorter.distortions.admit(call.tool, call.arguments)
+        else:
+            arguments = task.specs[call.tool].normalise(call.arguments)
         if not self.free[service]:
             raise _Refusal(f"service {service!r} has no free slot: wait for one of its calls, or cancel one")
         self.free[service] -= 1
-        record = self._record(task.id, call.tool, arguments)
+        tool = task.spares.get(call.tool, call.tool)
+        record = self._record(task.id, tool, arguments)
+        if tool != call.tool:
+            record.spare = call.tool
         record.service, record.expected = service, latency.expected(tool_latency)
         bits = 0
-        if latency.is_random or run.injector:
-            key = record.key = call_key(task.id, call.tool, arguments)
+        if latency.is_random or run.injector or (distorter and distorter.distortions.is_random):
+            key = record.key = call_key(task.id, tool, arguments)
             attempt = self._attempts.get(key, 0)
             self._attempts[key] = attempt + 1
             bits = draw(self.scenario.seed, key, LATENCY_STREAM, attempt)
         self.schedule(record, latency.ticks(tool_latency, bits))
+        if distorter and not record.hazard:
+            record.struck = distorter.strike(self.scenario.seed, call.tool, record.key, exposed)
         self.pending.append(record)
         self.plan.tasks[task.id].on_start(given, record)
 
@@ -119,7 +128,7 @@ class Engine:
         """Settle whether a hazard strikes a call that drew a latency of `ticks`, and so when it is due."""
         assert record.task is not None and record.tool is not None
         if injector := self.runs[record.task].injector:
-            record.hazard = injector.strike(self.scenario.seed, record.tool, record.key)
+            record.hazard = injector.strike(self.scenario.seed, record.spare or record.tool, record.key)
             if record.hazard and record.hazard.form == "timeout":
                 ticks = timeout_ticks(record.expected)
         record.end = record.start + 1 + ticks
@@ -160,8 +169,13 @@ class Engine:
             raise _Refusal(unknown("pending call", call_id, [record.id for record in self.pending]))
         assert record.task is not None and record.tool is not None
         record.status, record.end = CANCELLED, self.time + 1
-        if injector := self.runs[record.task].injector:
-            injector.release(record.tool, record.key, record.hazard)
+        run, name = self.runs[record.task], record.spare or record.tool
+        if run.injector:
+            run.injector.release(name, record.key, record.hazard)
+        if run.distorter and not record.hazard:
+            run.distorter.release(name, record.key, record.struck)
+        if record.hazard and record.hazard.form == "timeout" and self.time > record.start + record.expected:
+            record.fired = (record.hazard,)  # it is not used up, but the agent has seen the call hang
         record.hazard = None
         self._close(record)
 
@@ -209,11 +223,22 @@ class Engine:
 
     def _deliver(self, record: CallRecord) -> None:
         assert record.task is not None and record.tool is not None
+        run = self.runs[record.task]
         if record.hazard:
-            record.status, record.value = FAULT, {"error": FAILURES[record.hazard.form]}
+            ok, value, record.fired = False, FAILURES[record.hazard.form], (record.hazard,)
+        elif run.distorter:
+            clean = partial(run.execute, record.tool, time=record.end)
+            ok, value, record.fired = run.distorter.distortions.deliver(
+                record.spare or record.tool, record.arguments, record.struck, clean
+            )
         else:
-            ok, value = self.runs[record.task].execute(record.tool, record.arguments, record.end)
-            record.status, record.value = (OK, value) if ok else (ERROR, {"error": value})
+            ok, value = run.execute(record.tool, record.arguments, record.end)
+        if ok:
+            record.status, record.value = OK, value
+        else:
+            record.status, record.value = FAULT if record.fired else ERROR, {"error": value}
+            if self.scenario.hints != "none" and run.task.hazards:
+                record.value["hint"] = hint_on_failure(self.scenario.hints, run.task)
         self._unseen.append(record)
         self._close(record)
 
@@ -244,7 +269,7 @@ class Engine:
                 {
                     "id": record.id,
                     "task": record.task,
-                    "tool": record.tool,
+                    "tool": record.spare or record.tool,
                     "arguments": copy_json(record.arguments),
                     "elapsed": time - record.start - 1,
                     "expected": record.expected,
@@ -255,7 +280,7 @@ class Engine:
                 {
                     "id": record.id,
                     "task": record.task,
-                    "tool": record.tool,
+                    "tool": record.spare or record.tool,
                     "ok": record.status == OK,
                     "value": copy_json(record.value),
                 }

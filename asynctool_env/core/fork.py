@@ -18,7 +18,8 @@ def fork(engine: Engine, seed: int) -> Engine:
     """One future that fits all that the agent has observed, and tells nothing about the true one.
 
     Pending calls get new latencies, given how long they have run. Hazards that are general rates stay, with new draws;
-    those aimed at one tool are dropped. Tasks still to come give way to a stand-in that resembles one already seen.
+    those that are aimed at one tool or change content are dropped. Tasks still to come give way to a stand-in that
+    resembles one already seen.
     """
     twin, scenario = engine.copy(), engine.scenario
     if not (scenario.is_random or engine.coming):
@@ -30,7 +31,7 @@ def fork(engine: Engine, seed: int) -> Engine:
     twin.scenario = replace(scenario, tasks=(*seen, *twin.coming), seed=mix(dice.word(), dice.word()))
     for run in twin.runs.values():
         rates = _general_hazards(run.task)
-        run.injector = Injector(rates) if rates else None
+        run.injector, run.distorter = Injector(rates) if rates else None, None
     for record in twin.pending:
         _redraw(twin, record, dice)
     return twin
@@ -53,14 +54,14 @@ def _redraw(engine: Engine, record: CallRecord, dice: Dice) -> None:
     assert record.task is not None and record.tool is not None
     run = engine.runs[record.task]
     outcomes = engine.scenario.latency.outcomes(run.task.tools[record.tool].latency)
-    record.hazard = None
+    record.hazard, record.struck = None, ()
     for _ in range(_MAX_REDRAWS):
         record.key = dice.word()
         engine.schedule(record, dice.pick(outcomes))
         if record.end > engine.time:
             return
         if run.injector:
-            run.injector.release(record.tool, record.key, record.hazard)
+            run.injector.release(record.spare or record.tool, record.key, record.hazard)
     # It has outlasted nearly every draw, so take one from the tail that is left.
     longer = outcomes[bisect_right(outcomes, engine.time - record.start - 1) :]
     engine.schedule(record, dice.pick(longer) if longer else 0)

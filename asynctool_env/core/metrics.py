@@ -12,6 +12,7 @@ from asynctool_env.core.calls import OK, REFUSED, CallRecord
 from asynctool_env.core.data import canonical
 from asynctool_env.core.diagnosis import diagnose
 from asynctool_env.core.engine import Engine
+from asynctool_env.core.hazards import Hazard
 from asynctool_env.core.scenario import Task
 from asynctool_env.core.scoring import task_score
 
@@ -19,7 +20,7 @@ PlainCall = tuple[str, Any]  # a tool and its arguments
 
 
 def outcome(engine: Engine) -> dict[str, Any]:
-    """The last step's `info`: `is_success`, `score`, `metrics` (all floats) and a row for each of the `tasks`."""
+    """The last step's `info`: `is_success`, `score`, `metrics` (all floats), and rows of `tasks` and `faults`."""
     tasks = engine.scenario.tasks
     records: dict[str | None, list[CallRecord]] = {task.id: [] for task in tasks}
     for record in engine.calls:
@@ -32,6 +33,7 @@ def outcome(engine: Engine) -> dict[str, Any]:
     # The usual case in training, where these scores would cost a tenth of the episode.
     as_planned = all(row["call_match"] for row in rows) and list(map(len, made)) == list(map(len, planned))
     as_planned = as_planned and all(call in calls for group, calls in zip(made, planned, strict=True) for call in group)
+    faults = [_fault_row(record, hazard) for record in engine.calls for hazard in record.fired]
     metrics = {
         "task_success": _mean(row["solved"] for row in rows),
         "makespan": engine.time,
@@ -40,6 +42,7 @@ def outcome(engine: Engine) -> dict[str, Any]:
         "calls": sum(record.status != REFUSED for record in engine.calls),
         "refused_actions": sum(record.status == REFUSED for record in engine.calls),
         "redundant_calls": sum(_redundant(task, records[task.id]) for task in tasks),
+        "faults": len(faults),
         "function_f1": 1 if as_planned else macro_f1(map(_functions, planned), map(_functions, made)),
         "parameter_f1": 1 if as_planned else macro_f1(map(_parameters, planned), map(_parameters, made)),
         "call_match": _mean(row["call_match"] for row in rows),
@@ -53,6 +56,19 @@ def outcome(engine: Engine) -> dict[str, Any]:
         "score": engine.score(),
         "metrics": {name: float(value) for name, value in metrics.items()},
         "tasks": rows,
+        "faults": faults,
+    }
+
+
+def _fault_row(record: CallRecord, hazard: Hazard) -> dict[str, Any]:
+    return {
+        "call": record.id,
+        "time": record.end,
+        "task": record.task,
+        "tool": record.spare or record.tool,
+        "type": hazard.type,
+        "form": hazard.form,
+        "field": hazard.field,
     }
 
 
@@ -114,11 +130,16 @@ def _redundant(task: Task, records: Sequence[CallRecord]) -> int:
     for record in records:
         if record.status != REFUSED:
             call = canonical((record.tool, record.arguments))
-            standing = [other for other in earlier.get(call, ()) if other.status == OK or other.end > record.start]
+            standing = [other for other in earlier.get(call, ()) if _settles(other) or other.end > record.start]
             needed = max(planned[call], 1)
             redundant += len(standing) >= needed
             earlier[call] = [*standing, record]
     return redundant
+
+
+def _settles(record: CallRecord) -> bool:
+    """Whether a call's result leaves no reason to ask again."""
+    return record.status == OK and not any(h.needs_a_read or h.type == "invocation" for h in record.fired)
 
 
 def _longest_streak(engine: Engine) -> int:

@@ -10,6 +10,8 @@ from typing import Any, ClassVar, NamedTuple
 from asynctool_env.core.data import copy_json
 from asynctool_env.core.errors import InputError
 from asynctool_env.core.hazards import Hazard
+from asynctool_env.core.hazards.distorter import Distortions
+from asynctool_env.core.hazards.spares import spare_spec
 from asynctool_env.core.latency import Latency
 from asynctool_env.core.lazy import remembered
 from asynctool_env.core.references import fill, template_to_json
@@ -67,6 +69,7 @@ class Task:
     tolerance: float = 0.0  # the relative error allowed in numbers of the answer
     hazards: tuple[Hazard, ...] = ()
     tags: Mapping[str, Any] = field(default_factory=dict)  # for analysis; agents never see them
+    spares: Mapping[str, str] = field(default_factory=dict)  # those of `tools` that do another's job, and whose
 
     def __deepcopy__(self, memo: Any) -> Task:
         return self
@@ -77,7 +80,15 @@ class Task:
 
     @remembered
     def specs(self) -> Mapping[str, ToolSpec]:
-        return self.toolkit.specs(self.state)
+        specs = self.toolkit.specs(self.state)
+        if not self.spares:
+            return specs
+        return {**specs, **{name: spare_spec(specs[tool], name) for name, tool in self.spares.items()}}
+
+    @remembered
+    def distortions(self) -> Distortions | None:
+        """What its hazards do to the content of calls, if anything."""
+        return Distortions(self) if any(hazard.changes_content for hazard in self.hazards) else None
 
     @remembered
     def reference(self) -> Reference:
@@ -128,6 +139,8 @@ class Task:
             ],
         }
         optional = _unless_default(self, "weight", "arrival", "deadline", "seed", "tolerance")
+        if self.spares:
+            optional["spares"] = dict(self.spares)
         if self.hazards:
             optional["hazards"] = [hazard.to_dict() for hazard in self.hazards]
         return data | optional | ({"tags": copy_json(self.tags)} if self.tags else {})
@@ -147,6 +160,7 @@ class Scenario:
     limit_factor: int = 2  # see `default_time_limit`
     generated: bool = False  # every edge of every plan carries a value that cannot be had sooner
     tags: Mapping[str, Any] = field(default_factory=dict)
+    hints: str = "none"  # see `hazards.hints`
 
     def __deepcopy__(self, memo: Any) -> Scenario:
         return self
@@ -169,8 +183,12 @@ class Scenario:
 
     @remembered
     def changes_content(self) -> bool:
-        """Whether some hazard does more than make calls fail."""
-        return any(hazard.changes_content for task in self.tasks for hazard in task.hazards)
+        """Whether recovering from some hazard takes more than making the plan's calls again."""
+        return any(
+            hazard.changes_content or (hazard.is_permanent and task.spares)
+            for task in self.tasks
+            for hazard in task.hazards
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """The scenario as JSON data. Defaults are left out, so adding a field changes no stored digest."""
@@ -180,7 +198,7 @@ class Scenario:
             "services": dict(self.services),
             "time_limit": self.time_limit,
             "latency": str(self.latency),
-            **_unless_default(self, "seed", "limit_factor", "generated"),
+            **_unless_default(self, "seed", "limit_factor", "generated", "hints"),
             **({"tags": copy_json(self.tags)} if self.tags else {}),
         }
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from asynctool_env.core.data import copy_json
 from asynctool_env.core.hazards import Injector
+from asynctool_env.core.hazards.distorter import Distorter
 from asynctool_env.core.scenario import ANSWER, Task
 from asynctool_env.core.scoring import same_answer
 from asynctool_env.core.toolkit import ToolError, Toolkit
@@ -19,6 +20,7 @@ class TaskRun:
         "answer_is_right",
         "answered_at",
         "completed",
+        "distorter",
         "injector",
         "missing",
         "task",
@@ -26,7 +28,12 @@ class TaskRun:
 
     def __init__(self, task: Task) -> None:
         self.task = task
-        self.injector = Injector(task.hazards) if task.hazards else None
+        self.injector: Injector | None = None
+        self.distorter: Distorter | None = None
+        if task.hazards:
+            failures = [hazard for hazard in task.hazards if not hazard.changes_content]
+            self.injector = Injector(failures) if failures else None
+            self.distorter = Distorter(task.distortions) if task.distortions else None
         #: The (tool, result) pairs of the reference plan that the agent has yet to obtain.
         self.missing = [
             (step.tool, result)
@@ -46,6 +53,7 @@ class TaskRun:
         twin = TaskRun.__new__(TaskRun)
         twin.task, twin.missing, twin._effects = self.task, self.missing[:], self._effects[:]
         twin.injector = self.injector and self.injector.copy()
+        twin.distorter = self.distorter and self.distorter.copy()
         twin.answered_at, twin.answer_is_right, twin.completed = self.answered_at, self.answer_is_right, self.completed
         twin._toolkit, twin._state_matches = None, self._state_matches
         return twin

@@ -20,7 +20,7 @@ def timeline(engine: Engine) -> dict[str, Any]:
         {
             "id": record.id,
             "task": record.task if record.task in engine.runs else None,
-            "label": record.tool or "refused action",
+            "label": record.spare or record.tool or "refused action",
             "service": record.service,
             "start": record.start,
             "end": engine.time if record.status == PENDING else record.end,

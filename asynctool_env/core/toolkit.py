@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any, ClassVar, TypeVar, overload
 
@@ -56,6 +56,9 @@ class Toolkit:
     """
 
     name: ClassVar[str]  # how scenario files name the toolkit
+    #: Under hazards, each tool comes with spares that do its job: `TOOL_via_backup` and, for a read,
+    #: `TOOL_via_mirror`. List a tool here to give its spares other names, or none.
+    spares: ClassVar[Mapping[str, Sequence[str]]] = {}
 
     def __init__(self, state: Mapping[str, Any], seed: int = 0) -> None:
         self.state: dict[str, Any] = copy_json(state)

@@ -6,9 +6,12 @@ import math
 import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any
 
 from asynctool_env.core.errors import InputError
+from asynctool_env.core.hazards.hints import check_mode, with_hints
+from asynctool_env.core.hazards.settings import HazardSettings
 from asynctool_env.core.latency import Latency
 from asynctool_env.core.scenario import Offer, Scenario, Task, default_time_limit, serial_ticks
 
@@ -21,7 +24,7 @@ class Overrides:
 
     latency: Any = None  # what `Latency.parse` reads, or ticks by tool name
     time_limit: int | None = None
-    hazards: Any = None
+    hazards: Any = None  # what `HazardSettings.parse` reads
     hints: str | None = None
 
     def __post_init__(self) -> None:
@@ -32,6 +35,14 @@ class Overrides:
             object.__setattr__(self, "latency", str(Latency.parse(self.latency)))
         if self.time_limit is not None:
             object.__setattr__(self, "time_limit", _whole("time_limit", self.time_limit, 1))
+        if self.hazards is not None:
+            object.__setattr__(self, "hazards", HazardSettings.parse(self.hazards).to_json())
+        if self.hints is not None:
+            check_mode(self.hints)
+
+    @cached_property
+    def _hazard_settings(self) -> HazardSettings:
+        return HazardSettings.parse(self.hazards)
 
     def to_dict(self) -> dict[str, Any]:
         """The settings that were given, as JSON data."""
@@ -44,6 +55,10 @@ class Overrides:
     def apply(self, scenario: Any) -> Any:
         if scenario.world != "tools" and (extra := self.to_dict().keys() - {"time_limit"}):
             raise InputError(f"the {scenario.world} has no setting {min(extra)!r}: leave it out")
+        if self.hazards is not None:
+            scenario = self._hazard_settings.apply(scenario)
+        if self.hazards is not None or self.hints is not None:
+            scenario = with_hints(scenario, self.hints or scenario.hints)
         if self.latency is not None:
             scenario = self._with_latency(scenario)
         if self.time_limit is not None:
@@ -62,10 +77,10 @@ class Overrides:
         return replace(scenario, tasks=tasks, latency=latency, time_limit=limit)
 
     def _with_tool_latencies(self, task: Task, model: Latency) -> Task:
-        """Tools that are not named keep the latency they had."""
+        """Tools that are not named keep the latency they had. A spare has that of its tool."""
         tools = {
-            name: Offer(offer.service, self.latency.get(name, round(model.expected(offer.latency))))
-            for name, offer in task.tools.items()
+            name: Offer(service, self.latency.get(task.spares.get(name, name), round(model.expected(latency))))
+            for name, (service, latency) in task.tools.items()
         }
         return replace(task, tools=tools)
 
