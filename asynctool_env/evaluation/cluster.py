@@ -77,7 +77,7 @@ class ClusterPool:
             try:
                 return future.result()
             except self._distributed.KilledWorker:
-                return job.record(outage="every worker that played this episode died", report={})
+                return job.lost("every worker that played this episode died")
             except self._distributed.CancelledError as error:
                 raise self._scheduler_lost() from error
 

@@ -20,7 +20,7 @@ Record = dict[str, Any]
 _SETTINGS = {"episodes": dict, "count": int, "samples": int, "agents": dict, "second_try": bool, "model": dict}
 _EPISODES = {"suite": str, "world": str, "version": int, "split": str, "digest": str, "overrides": dict}
 _AGENT = {"view": str, "knowledge": str, "is_oracle": bool, "tries": int}
-_KEY = {"agent": str, "episode": int, "sample": int, "report": dict}
+_KEY = {"agent": str, "episode": int, "sample": int, "tokens": int}
 _FACTS = {"task_count": int, "requests": dict, "tags": dict, "has_deadlines": bool}
 _TRY = {"info": dict, "actions": list, "action_times": list, "timeline": dict, "report": dict}
 _INFO = {"is_success": bool, "score": int | float, "metrics": dict, "tasks": list}
@@ -115,14 +115,6 @@ def is_torn(line: bytes) -> bool:
 
 def tries_of(record: Record) -> list[Record]:
     return [record, record["second_try"]] if "second_try" in record else [record]
-
-
-def tokens_of(record: Record) -> int:
-    """The tokens that a record cost, in all its tries."""
-    counts = (
-        attempt["report"].get(name) for attempt in tries_of(record) for name in ("prompt_tokens", "completion_tokens")
-    )
-    return sum(count for count in counts if type(count) is int)
 
 
 def _parse(text: bytes) -> Any:

@@ -21,11 +21,10 @@ from asynctool_env.evaluation.log import (
     Run,
     is_torn,
     read_run,
-    tokens_of,
 )
 
 #: Model settings that say how to reach a model and not what it does. They may change when a run is resumed.
-CONNECTION_SETTINGS = ("base_url", "key_variable", "timeout", "retries", "backoff")
+CONNECTION_SETTINGS = ("base_url", "key_variable", "timeout", "retries", "device")
 _PACKAGES = ("asynctool-env", "gymnasium", "numpy", "ortools", "openai", "torch", "transformers")
 _BLOCK = 2**16
 
@@ -41,7 +40,7 @@ class LogWriter:
         self._done = {name: bytearray(size) for name in run.settings["agents"]}
 
     def count(self, record: Record) -> None:
-        self.tokens += tokens_of(record)
+        self.tokens += record["tokens"]
         inside = record["episode"] < self.run.settings["count"] and record["sample"] < self._samples
         if inside and "outage" not in record and not self.has(record["agent"], record["episode"], record["sample"]):
             self._done[record["agent"]][record["episode"] * self._samples + record["sample"]] = 1
@@ -53,7 +52,7 @@ class LogWriter:
     def append(self, record: Record) -> None:
         self._file.write(json.dumps(record, separators=(",", ":"), allow_nan=False).encode() + b"\n")
         self._file.flush()
-        if tokens_of(record):  # what was paid for should outlast a power cut too
+        if record["tokens"]:  # what was paid for should outlast a power cut too
             os.fsync(self._file.fileno())
         self.count(record)
 
@@ -87,7 +86,7 @@ def open_log(folder: Path, settings: Mapping[str, Any]) -> Iterator[LogWriter]:
 def _check_resumable(earlier: Run, settings: Mapping[str, Any]) -> bool:
     """False if `earlier` has other settings and nothing worth keeping, as after a command that failed at once."""
     difference = _difference(earlier.settings, settings)
-    if difference and any("outage" not in record or tokens_of(record) for _, record in earlier.entries()):
+    if difference and any("outage" not in record or record["tokens"] for _, record in earlier.entries()):
         raise InputError(
             f"{earlier.folder} holds a run with other settings ({difference}): repeat its command to resume it, or "
             "choose another folder"

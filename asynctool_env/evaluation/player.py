@@ -34,6 +34,9 @@ class Job(NamedTuple):
     def record(self, **fields: Any) -> Record:
         return {"version": FORMAT_VERSION, **self._asdict(), **fields}
 
+    def lost(self, cause: str, tokens: int = 0) -> Record:
+        return self.record(tokens=tokens, outage=cause)
+
     def seed(self, attempt: int) -> int:
         """For the agent's own choices. The episode's luck is in its scenario, and is the same in every try."""
         return mix(mix(mix(0, self.episode), self.sample), attempt) % _SEED_RANGE
@@ -105,12 +108,16 @@ class Player:
                 tries.append(_one_try(agent, env, job.episode, job.seed(1)))
         except Outage as outage:
             del vars(self._seats)[job.agent]  # it was left in mid-episode
-            return job.record(outage=str(outage), report=_tokens_lost(agent, tries))
+            reports = [attempt["report"] for attempt in tries]
+            with contextlib.suppress(Exception):  # an agent need not be able to report in mid-episode
+                reports.append(_report(agent))
+            return job.lost(str(outage), _tokens(agent, reports))
         except Exception as error:
             cause = str(error) if isinstance(error, InputError) else _cause(error)
             raise AgentError(f"the agent {job.agent} failed in episode {job.episode}: {cause}") from error
         second = {"second_try": tries[1]} if len(tries) > 1 else {}
-        return job.record(**self._facts(env.engine, job.episode, tries[0]), **tries[0], **second)
+        tokens = _tokens(agent, [attempt["report"] for attempt in tries])
+        return job.record(tokens=tokens, **self._facts(env.engine, job.episode, tries[0]), **tries[0], **second)
 
     def _facts(self, engine: Any, episode: int, first_try: Record) -> Record:
         scenario, optimum = engine.scenario, self.episodes.optimum(episode)
@@ -148,15 +155,13 @@ def _report(agent: Any) -> dict[str, Any]:
     return plain_data(dict(report or {}))
 
 
-def _tokens_lost(agent: Any, finished: Sequence[Record]) -> dict[str, int]:
-    """What an episode cost before an outage took it, so that the budget counts it."""
-    reports = [attempt["report"] for attempt in finished]
-    with contextlib.suppress(Exception):  # an agent need not be able to report in mid-episode
-        reports.append(_report(agent))
-    return {
-        name: sum(count for report in reports if type(count := report.get(name)) is int)
-        for name in ("prompt_tokens", "completion_tokens")
-    }
+def _tokens(agent: Any, reports: Sequence[Mapping[str, Any]]) -> int:
+    """What an episode cost. An agent that prepares for a second try goes on counting; others start afresh."""
+    costs = [
+        sum(count for name in ("prompt_tokens", "completion_tokens") if type(count := report.get(name)) is int)
+        for report in reports
+    ]
+    return max(costs, default=0) if hasattr(agent, "prepare_retry") else sum(costs)
 
 
 def _cause(error: Exception) -> str:

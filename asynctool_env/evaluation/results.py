@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from asynctool_env.core.errors import InputError
-from asynctool_env.evaluation.log import Record, Run, tokens_of, tries_of
+from asynctool_env.evaluation.log import Record, Run, tries_of
 
 Numbers = NDArray[np.float64]
 
@@ -145,7 +145,7 @@ class _Table:
         self._lost: set[tuple[int, int]] = set()
 
     def add(self, offset: int, record: Record) -> None:
-        self._tokens += tokens_of(record)
+        self._tokens += record["tokens"]
         if "outage" in record:
             self._lost.add((record["episode"], record["sample"]))
             return
@@ -177,12 +177,13 @@ def _numbers_of(record: Record) -> dict[str, float]:
         **{name: record[name] for name in ("episode", "sample", "task_count", "has_deadlines")},
         "success": info["is_success"],
         "score": info["score"],
+        "optimal_score": (record.get("optimum") or {}).get("score"),
         "optimal_time": (record.get("optimum") or {}).get("weighted_time"),
         "prompt_tokens": report.get("prompt_tokens"),
         "completion_tokens": report.get("completion_tokens"),
         "tries": len(tries),
         "success_in_two": tries[-1]["info"]["is_success"],
-        "total_tokens": tokens_of(record),
+        "total_tokens": record["tokens"],
         **{f"total_{name}": sum(each["info"]["metrics"].get(name, math.nan) for each in tries) for name in BUDGETS},
         **{METRIC + name: value for name, value in info["metrics"].items()},
         **{DIAGNOSIS + name: count for name, count in diagnoses.items()},
@@ -196,6 +197,7 @@ def _labels_of(record: Record) -> dict[str, str]:
         "latency": record.get("latency"),
         "optimum": (record.get("optimum") or {}).get("label"),
         "oracle": record["report"].get("label"),
+        "mode": record["report"].get("mode"),
         "stopped": record["report"].get("stopped"),
         **{TAG + name: value for name, value in record["tags"].items()},
     }

@@ -108,7 +108,7 @@ class _Dispatcher:
             if self._failure or self._is_over_budget():
                 break
             if job.agent in self._given_up:
-                self._keep(job.record(outage=f"not tried, after {OUTAGES_IN_A_ROW} outages in a row", report={}))
+                self._keep(job.lost(f"not tried, after {OUTAGES_IN_A_ROW} outages in a row"))
             else:
                 self._pool.submit(job)
                 self._running += 1
