@@ -19,6 +19,7 @@ from asynctool_env.evaluation.log import LOG_FILE
 from asynctool_env.suites.episodes import SPLITS
 from asynctool_env.views.terminal import one_line
 
+REPORT_FILE = "report.html"
 _AGENT_HELP = (
     "random, sequential, round-robin, critical-path, weighted-shortest, lookahead, oracle, learned, learned:PATH, "
     "llm:MODEL, hf:MODEL, py:MODULE.NAME and more; repeat the flag for several (default: the built-in agents)"
@@ -42,6 +43,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from asynctool_env.evaluation.report import write_report
+
     folder = arguments.out or _fresh_folder(arguments.suite)
     summaries = _evaluate(arguments, folder)
     if arguments.json:
@@ -52,7 +55,8 @@ def run(arguments: argparse.Namespace) -> None:
         print_summaries(summaries)
     if any(summary["errors"] or summary["unplayed"] for summary in summaries.values()):
         print(one_line(f"asynctool: the run is incomplete; {_how_to_resume(folder)}"), file=sys.stderr)
-    print(one_line(f"Log: {folder}"), file=sys.stderr if arguments.json else sys.stdout)
+    write_report([folder], folder / REPORT_FILE)
+    print(one_line(f"Report: {folder / REPORT_FILE}"), file=sys.stderr if arguments.json else sys.stdout)
 
 
 def _evaluate(arguments: argparse.Namespace, folder: Path) -> Mapping[str, Mapping[str, Any]]:

@@ -1,0 +1,31 @@
+"""`asynctool report`: turn runs into a page, tables or a figure."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from asynctool_env.cli.options import natural
+from asynctool_env.views.terminal import one_line
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("runs", nargs="+", type=Path, metavar="RUN", help="folders of eval; they may differ in latency, hazards, hints")
+    add(
+        "--out",
+        type=Path,
+        default=Path("report.html"),
+        metavar="FILE",
+        help="a page (.html), tables (.md, .csv) or one episode's timelines (.svg) (default: report.html)",
+    )
+    add("--agent", action="append", default=[], metavar="NAME", help="only this agent; repeat the flag for several")
+    add("--table", metavar="NAME", help="only this table, such as leaderboard, in a .md or .csv file")
+    add("--episode", type=natural, metavar="N", help="the episode for an .svg file (default: the first)")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from asynctool_env.evaluation.report import write_report
+
+    write_report(arguments.runs, arguments.out, arguments.agent, arguments.table, arguments.episode)
+    print(one_line(f"Report: {arguments.out}"))

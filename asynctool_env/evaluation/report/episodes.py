@@ -1,0 +1,146 @@
+"""Single episodes for a report: the agents' timelines beside the optimum, and what each said and did."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from asynctool_env.baselines.agent import make_env, play
+from asynctool_env.baselines.catalogue import agent_factory
+from asynctool_env.core.diagnosis import DIAGNOSES
+from asynctool_env.core.errors import InputError
+from asynctool_env.evaluation.log import Record, record_at, tries_of
+from asynctool_env.evaluation.replaying import episodes_of_run
+from asynctool_env.evaluation.report.comparison import Comparison, Condition
+from asynctool_env.evaluation.report.timelines import Panel, draw_svg
+from asynctool_env.views.terminal import printable
+
+MAX_MESSAGE = 20_000  # characters in a page; the log has the rest
+
+
+class EpisodeReader(ExitStack):
+    """Fetches one episode's records at a time from a condition's logs."""
+
+    def __init__(self, condition: Condition) -> None:
+        super().__init__()
+        self._agents = {title: results for title, results in condition.agents.items() if len(results)}
+        paths = {results.run.log_path for results in self._agents.values()}
+        self._files = {path: self.enter_context(path.open("rb")) for path in paths}
+
+    def plays(self) -> list[tuple[int, int]]:
+        """Each episode and sample that some agent played."""
+        keys = {
+            key for results in self._agents.values() for key in zip(results["episode"], results["sample"], strict=True)
+        }
+        return sorted((int(episode), int(sample)) for episode, sample in keys)
+
+    def records(self, episode: int, sample: int) -> dict[str, Record]:
+        """By agent, the best on the leaderboard first."""
+        found = {}
+        for title, results in self._agents.items():
+            first, last = np.searchsorted(results["episode"], [episode, episode + 1])
+            for row in first + np.flatnonzero(results["sample"][first:last] == sample):
+                found[title] = record_at(self._files[results.run.log_path], int(results["offset"][row]))
+        return found
+
+    def svg(self, records: Mapping[str, Record]) -> str:
+        """Where no oracle played, the stored optimum takes its place."""
+        panels = []
+        for title, record in records.items():
+            label = record["report"].get("label") if self._agents[title].description["is_oracle"] else None
+            for attempt, suffix in zip(
+                tries_of(record), (f" ({label})" if label else "", ", second try"), strict=False
+            ):
+                panels.append(Panel(title + suffix, attempt["timeline"], attempt["info"]))
+        record = next(iter(records.values()))
+        has_oracle = any(self._agents[title].description["is_oracle"] for title in records)
+        if record.get("optimum") and not has_oracle and self._oracle:
+            oracle, env = self._oracle
+            info = play(oracle, env, record["episode"])
+            panels.insert(0, Panel(f"optimum ({oracle.report()['label']})", env.timeline(), info))
+        return draw_svg(panels)
+
+    @cached_property
+    def _oracle(self) -> tuple[Any, Any] | None:
+        try:
+            episodes = episodes_of_run(next(iter(self._agents.values())).run)
+        except InputError:  # this release has other episodes under that name
+            return None
+        oracle = agent_factory("oracle", episodes.suite.world)()
+        return oracle, make_env(oracle, episodes)
+
+    def details(self, episode: int, sample: int) -> dict[str, Any]:
+        """What a page shows of one episode. All but `svg` is plain text."""
+        records = self.records(episode, sample)
+        requests = {task: text for record in records.values() for task, text in record["requests"].items()}
+        record = next(iter(records.values()))
+        facts = {"latency": record.get("latency"), **record["tags"]}
+        return {
+            "svg": self.svg(records),
+            "facts": _text(" · ".join(f"{name} {value}" for name, value in facts.items() if value is not None)),
+            "requests": [[_text(task), _text(text)] for task, text in requests.items()],
+            "transcripts": [
+                _transcript(title + suffix, attempt)
+                for title, record in records.items()
+                for attempt, suffix in zip(tries_of(record), ("", ", second try"), strict=False)
+            ],
+        }
+
+
+def episode_svg(comparison: Comparison, episode: int | None) -> str:
+    """The first sample of an episode, by default the first that was played."""
+    if len(comparison.conditions) > 1:
+        raise InputError("these runs differ in latency, hazards or hints: a figure is of one condition, so give fewer")
+    with EpisodeReader(comparison.conditions[0]) as reader:
+        plays = [key for key in reader.plays() if episode in (None, key[0])]
+        if not plays:
+            raise InputError("no episode was played" if episode is None else f"episode {episode} was not played")
+        return reader.svg(reader.records(*plays[0]))
+
+
+def _transcript(title: str, attempt: Record) -> dict[str, Any]:
+    # An agent that keeps a chat of its own, as with a menu or a plan, shows the model that and not the view's.
+    own = attempt["report"].get("messages")
+    messages = own if isinstance(own, list) and own else attempt.get("messages") or []
+    actions = zip(attempt["action_times"], attempt["actions"], strict=False)
+    return {
+        "agent": _text(title),
+        "verdict": _text("; ".join(_verdicts(attempt))),
+        "messages": [_message(message) for message in messages],
+        "actions": "\n".join(f"{time:>4}  {_text(_action(action))}" for time, action in actions),
+    }
+
+
+def _verdicts(attempt: Record) -> Iterator[str]:
+    for task in attempt["info"]["tasks"]:
+        reason = DIAGNOSES.get(task.get("diagnosis"), task.get("diagnosis"))
+        yield f"{task['id']} solved at tick {task['completed']}" if task["solved"] else f"{task['id']} failed: {reason}"
+    if stopped := attempt["report"].get("stopped"):
+        yield f"stopped: {stopped}"
+
+
+def _message(message: Any) -> list[str]:
+    if not isinstance(message, dict):
+        return ["", _text(message)]
+    parts = [message.get("content") or ""]
+    for call in message.get("tool_calls") or ():
+        function = call.get("function") if isinstance(call, dict) else None
+        parts.append(f"{function.get('name')}({function.get('arguments')})" if isinstance(function, dict) else call)
+    return [_text(message.get("role", "")), _text("\n".join(str(part) for part in parts if part))]
+
+
+def _action(action: Mapping[str, Any]) -> str:
+    if action["do"] == "call":
+        return f"{action['task'] or ''} {action['tool']} {json.dumps(action['arguments'], ensure_ascii=False)}".strip()
+    return " ".join(str(value) for value in action.values() if value is not None)
+
+
+def _text(value: object) -> str:
+    text = str(value)
+    rest = len(text) - MAX_MESSAGE
+    return printable(text if rest <= 0 else f"{text[:MAX_MESSAGE]}\n[{rest:,} more characters are in the log]")

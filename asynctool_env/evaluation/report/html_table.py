@@ -1,0 +1,113 @@
+"""A table as HTML, with its intervals drawn."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+from asynctool_env.evaluation.report.rankings import SEES
+from asynctool_env.evaluation.report.table import AGENT, CONDITION, Column, Row, Table
+from asynctool_env.evaluation.statistics import Estimate
+from asynctool_env.views.terminal import printable
+
+_PLOT_WIDTH, _PLOT_MARGIN = 170, 6
+_DEEPEST_SHADE = 0.5
+
+
+def escape(text: object) -> str:
+    return html.escape(printable(str(text)))
+
+
+def to_html(table: Table) -> str:
+    columns = [column for column in table.columns if column != CONDITION]
+    spans = {column: _span(column, table.rows) for column in columns if column.plotted}
+    caption = f"<figcaption>{escape(table.caption)}</figcaption>"
+    body = "".join(_body(table.rows, columns, spans))
+    figure = (
+        f'<figure class="table"><div class="scroll" tabindex="0"><table><thead>{_head(columns, spans)}</thead>{body}</table></div>'
+        f"{caption}</figure>"
+    )
+    if table.folded:
+        return f'<details id="{table.name}"><summary>{escape(table.title)}</summary>{figure}</details>\n'
+    return f'<section id="{table.name}"><h2>{escape(table.title)}</h2>{figure}</section>\n'
+
+
+def _head(columns: Sequence[Column], spans: dict[Column, tuple[float, float]]) -> str:
+    groups, titles = [], []
+    for group, members in groupby(columns, key=lambda column: column.group):
+        width = sum(1 + column.plotted for column in members)
+        heading = f'<th class="group" scope="colgroup" colspan="{width}"><span>{escape(group)}</span></th>'
+        groups.append(heading if group else f'<td colspan="{width}"></td>')
+    for column in columns:
+        unit = f' <span class="unit">{column.unit}</span>' if column.unit else ""
+        titles.append(f'<th scope="col" class="{_alignment(column)}">{escape(column.title)}{unit}</th>')
+        if column.plotted:
+            ends = "".join(f"<span>{_minus(column.write(end))}</span>" for end in spans[column])
+            titles.append(f'<td class="plot"><div class="ends">{ends}</div></td>')
+    above = f"<tr>{''.join(groups)}</tr>" if any(column.group for column in columns) else ""
+    return f"{above}<tr>{''.join(titles)}</tr>"
+
+
+def _body(rows: Sequence[Row], columns: Sequence[Column], spans: dict[Column, tuple[float, float]]) -> Iterator[str]:
+    width = len(columns) + len(spans)
+    for condition, members in groupby(rows, key=lambda row: row.get(CONDITION)):
+        yield "<tbody>"
+        if condition:
+            yield f'<tr class="condition"><th scope="rowgroup" colspan="{width}">{escape(condition)}</th></tr>'
+        previous = None
+        for row in members:
+            yield '<tr class="repeat">' if previous and row.get(AGENT) == previous else "<tr>"
+            previous = row.get(AGENT)
+            for column in columns:
+                yield _cell(column, row.get(column))
+                if column.plotted:
+                    yield f'<td class="plot">{_plot(row.get(column), spans[column], row.get(SEES))}</td>'
+            yield "</tr>"
+        yield "</tbody>"
+
+
+def _alignment(column: Column) -> str:
+    return "text" if column.kind == "text" else "number"
+
+
+def _minus(number: str) -> str:
+    return number.replace("-", "\N{MINUS SIGN}")
+
+
+def _cell(column: Column, value: Any) -> str:
+    if column.kind == "text":
+        text = escape(column.write(value))
+        if column == AGENT:
+            return f'<th scope="row" class="text">{text}</th>'
+        return f'<td class="text {text if column == SEES else ""}">{text}</td>'
+    text = _minus(column.write(value))
+    text = f"<b>{text}</b>" if column.stands_out(value) else text
+    if interval := column.write_interval(value):
+        text += f' <span class="interval">{_minus(interval)}</span>'
+    shade = f' style="--shade:{_DEEPEST_SHADE * value:.2f}"' if column.shaded and value else ""
+    return f'<td class="number"{shade}>{text}</td>'
+
+
+def _span(column: Column, rows: Sequence[Row]) -> tuple[float, float]:
+    """From the lowest end of an interval to the highest; differences also show zero."""
+    ends = [end for row in rows if row.get(column) for end in row[column] if end is not None]
+    ends += [0.0] * column.is_difference
+    return min(ends), max(ends)
+
+
+def _plot(estimate: Estimate | None, span: tuple[float, float], sees: str | None) -> str:
+    def x(value: float) -> str:
+        share = (value - span[0]) / (span[1] - span[0]) if span[1] > span[0] else 0.5
+        return f"{_PLOT_MARGIN + share * (_PLOT_WIDTH - 2 * _PLOT_MARGIN):.1f}"
+
+    if estimate is None:
+        return ""
+    marks = f'<path class="track" d="M{x(span[0])} 8H{x(span[1])}"/>'
+    if sees is None:  # a difference
+        marks += f'<path class="zero" d="M{x(0)} -8V24"/>'
+    if estimate.interval:
+        marks += f'<path d="M{x(estimate.interval[0])} 8H{x(estimate.interval[1])}"/>'
+    marks += f'<circle cx="{x(estimate.value)}" cy="8" r="3.5"/>'
+    return f'<svg class="{escape(sees or "")}" width="{_PLOT_WIDTH}" height="16" aria-hidden="true">{marks}</svg>'

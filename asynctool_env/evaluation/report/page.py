@@ -1,0 +1,85 @@
+"""The report as one HTML file that needs nothing else.
+
+Episodes are packed in compressed blocks, and the page unpacks only the one in view. So it opens at once whatever the
+run's size, and it is written without holding more than a block.
+"""
+
+from __future__ import annotations
+
+import base64
+import gzip
+import hashlib
+import json
+from collections.abc import Iterator
+from importlib import resources
+from string import Template
+from typing import Any
+
+from asynctool_env.evaluation.report.comparison import Comparison, setting_text
+from asynctool_env.evaluation.report.contents import tables_of
+from asynctool_env.evaluation.report.episodes import EpisodeReader
+from asynctool_env.evaluation.report.html_table import escape, to_html
+from asynctool_env.evaluation.results import Results
+from asynctool_env.views.terminal import one_line
+
+BLOCK_SIZE = 16  # episodes
+_COMPRESSION = 4
+
+
+def page(comparison: Comparison) -> Iterator[str]:
+    tables, script = tables_of(comparison), _asset("page.js")
+    links = [(table.name, table.title) for table in tables[:-1] if not table.folded]
+    sections = [to_html(table) for table in tables]
+    yield Template(_asset("page.html")).substitute(
+        title=escape(comparison.title),
+        subtitle=escape(_subtitle(comparison)),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        style=_asset("page.css"),
+        links="".join(f'<a href="#{name}">{escape(title)}</a>' for name, title in [*links, ("episodes", "Episodes")]),
+        tables="".join(sections[:-1]),
+        runs=sections[-1],
+    )
+    conditions = []
+    for place, condition in enumerate(comparison.conditions):
+        with EpisodeReader(condition) as reader:
+            plays = reader.plays()
+            for block, start in enumerate(range(0, len(plays), BLOCK_SIZE)):
+                yield _packed(
+                    f"block-{place}-{block}", [reader.details(*key) for key in plays[start : start + BLOCK_SIZE]]
+                )
+        failures = [[one_line(title), _failures(results)] for title, results in condition.agents.items()]
+        if plays:
+            conditions.append({"id": place, "title": one_line(condition.title), "plays": plays, "failures": failures})
+    yield _packed("index", {"blockSize": BLOCK_SIZE, "conditions": conditions})
+    yield f"<script>{script}</script>\n</body>\n</html>\n"
+
+
+def _subtitle(comparison: Comparison) -> str:
+    episodes, conditions = comparison.episodes, comparison.conditions
+    entries = [results for *_, results in comparison.entries()]
+    count, samples = max(len(each.episodes) for each in entries), max(each.run.settings["samples"] for each in entries)
+    latencies = {latency for results in entries for latency in results.counts("latency")}
+    overrides = {"latency": min(latencies)} if len(latencies) == 1 else {}
+    overrides |= episodes["overrides"] if len(conditions) == 1 else {}
+    facts = [
+        f"{episodes['split'].capitalize()} split, version {episodes['version']}",
+        f"{count:,} episode{'s' * (count != 1)}",
+        f"{samples} samples of each" if samples > 1 else "",
+        f"{len(conditions)} conditions" if len(conditions) > 1 else "",
+        *(f"{name.replace('_', ' ')} {setting_text(value)}" for name, value in overrides.items()),
+    ]
+    return " · ".join(filter(None, facts))
+
+
+def _failures(results: Results) -> list[tuple[int, int]]:
+    failed = results["success"] == 0
+    return [(int(e), int(s)) for e, s in zip(results["episode"][failed], results["sample"][failed], strict=True)]
+
+
+def _asset(name: str) -> str:
+    return resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
+
+
+def _packed(name: str, data: Any) -> str:
+    packed = gzip.compress(json.dumps(data, separators=(",", ":")).encode(), _COMPRESSION, mtime=0)
+    return f'<script type="application/gzip" id="{name}">{base64.b64encode(packed).decode()}</script>\n'

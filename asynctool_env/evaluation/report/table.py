@@ -1,0 +1,79 @@
+"""A table of figures, before it is written as HTML, Markdown or CSV."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from asynctool_env.evaluation.statistics import Estimate
+from asynctool_env.views.terminal import one_line
+
+#: By kind of column: the factor and the format of its numbers. CSV has them unscaled and unrounded.
+_FORMATS = {
+    "count": (1, ",.0f"),
+    "number": (1, ",.2f"),
+    "score": (1, ".3f"),
+    "percent": (100, ".1f"),
+    "points": (100, "+z.1f"),
+    "score change": (1, "+z.3f"),
+    "change": (1, "+z,.2f"),
+}
+
+
+class Column(NamedTuple):
+    title: str
+    kind: str = "text"  # or one of `_FORMATS`
+    group: str = ""  # a heading that neighbours share
+    plotted: bool = False  # a page draws its estimates beside it
+    shaded: bool = False  # a page shades each share by its size
+
+    @property
+    def full_title(self) -> str:
+        return f"{self.group}: {self.title}" if self.group else self.title
+
+    @property
+    def unit(self) -> str:
+        return {"percent": "%", "points": "points"}.get(self.kind, "")
+
+    @property
+    def is_difference(self) -> bool:
+        return self.kind in ("points", "score change", "change")
+
+    def stands_out(self, value: Any) -> bool:
+        """Whether a cell is a difference that chance would hardly give."""
+        return self.is_difference and isinstance(value, Estimate) and value.excludes_zero
+
+    def write(self, value: Any) -> str:
+        """A cell as people read it; of an estimate, the value alone."""
+        if value is None or value == "":
+            return "\N{EN DASH}"
+        if self.kind == "text":
+            return one_line(str(value))
+        factor, form = _FORMATS[self.kind]
+        return format((value.value if isinstance(value, Estimate) else value) * factor, form)
+
+    def write_interval(self, value: Any) -> str:
+        if not (isinstance(value, Estimate) and value.interval):
+            return ""
+        return f"[{self.write(value.low)}, {self.write(value.high)}]"
+
+
+Row = Mapping[Column, Any]  # text, a number, an `Estimate` or None
+
+CONDITION, AGENT, EPISODES = Column("Condition"), Column("Agent"), Column("Episodes", "count")
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str  # what `--table` takes
+    title: str
+    caption: str
+    rows: Sequence[Row]
+    folded: bool = False  # a page shows it on request
+
+    @property
+    def columns(self) -> list[Column]:
+        """Those in which some row has something, in the order of the rows' keys."""
+        known = dict.fromkeys(column for row in self.rows for column in row)
+        return [column for column in known if any(row.get(column) not in (None, "") for row in self.rows)]
