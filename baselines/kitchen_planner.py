@@ -77,7 +77,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("measure").add_argument("data", type=Path)
-    commands.add_parser("store").add_argument("--budget", type=int, default=DEFAULT_BUDGET)
+    commands.add_parser("store").add_argument("--budget", type=int, default=80_000)
     arguments = parser.parse_args()
     if arguments.command == "measure":
         measure(arguments.data)

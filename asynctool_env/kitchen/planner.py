@@ -5,6 +5,7 @@ A plan has one action a step, also for a team, as in the original's runner. Join
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,14 +15,13 @@ from asynctool_env.kitchen import search
 from asynctool_env.kitchen.casting import all_castings, good_casting
 from asynctool_env.kitchen.chores import CASTING, IMPOSSIBLE, TALLY
 from asynctool_env.kitchen.game import Kitchen
-from asynctool_env.kitchen.layout import GO, IS_COOKED, IS_FRIED, NONE, PUT
+from asynctool_env.kitchen.layout import IS_COOKED, IS_FRIED, NONE
 from asynctool_env.kitchen.moves import Move
 from asynctool_env.kitchen.search import EXACT, MAX_LENGTH
+from asynctool_env.kitchen.teammates import Slots, free_teammates, play_among_teammates
 
 DEFAULT_BUDGET, MAX_BUDGET = 300_000, 10_000_000  # expanded states; each takes about 1 kB
 _GREEDY, _QUICK_BUDGET = 8, 256
-
-Slots = list[tuple[int, int]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,8 +61,12 @@ class Plan:
 class _Problem:
     """One state, and the shortest plan that has been found for it so far."""
 
-    def __init__(self, kitchen: Kitchen) -> None:
-        self.records = kitchen.level.record, kitchen.state
+    def __init__(self, kitchen: Kitchen, alone: bool = False) -> None:
+        level = kitchen.level.record
+        if alone:
+            level = level.copy()
+            level["players"] = 1
+        self.records = level, kitchen.state
         self.tallies = np.zeros(1, TALLY)
         self.best: Slots | None = None
 
@@ -85,54 +89,37 @@ class _Problem:
             self.search(castings, _GREEDY, budget)
         return bound != NONE
 
-    def dive_alone(self, kitchen: Kitchen, budget: int) -> None:
-        """Find a team a plan in which one player cooks and the rest keep out of the way, which is far quicker."""
-        trial, slots = kitchen.copy(), Slots()
-        teammates = range(1, len(kitchen.level.players))
-        for player in teammates:
-            slots += _empty_hands(trial, player)
-        solo = _Problem(trial.copy())
-        solo.records = solo.records[0].copy(), solo.records[1]
-        solo.records[0]["players"] = 1
-        solo.dive(budget)
-        walks = [slot - GO for _, slot in solo.best or () if slot >= GO]
-        for _, slot in solo.best or ():
-            places = trial.state["at"][0, : len(teammates) + 1].tolist()
-            if slot - GO in places[1:]:
-                free = [station for station in range(len(kitchen.level.stations)) if station not in places]
-                aside = max(free, key=lambda station: [*walks, station].index(station), default=0)
-                slots += _play(trial, places.index(slot - GO), GO + aside)
-            walks = walks[slot >= GO :]
-            slots += _play(trial, 0, slot)
-        if trial.solved:
-            self.best = slots
-
     def castings(self, budget: int) -> tuple[np.ndarray, bool]:
         """The castings that might beat the best plan, and whether that is all of them."""
         castings = np.empty(min(budget, 100_000) + 1, CASTING)
         count, whole = all_castings(*self.records, castings, self.tallies, self.limit, 16 * budget)
         return castings[:count], whole
 
+    def hurry(self) -> None:
+        """Stop at the first plan."""
+        for budget in (_QUICK_BUDGET, 16 * _QUICK_BUDGET):
+            if not self.dive(budget) or self.best:
+                return
+        self.search(self.castings(64 * _QUICK_BUDGET)[0], 2 * _GREEDY, 64 * _QUICK_BUDGET)
+
+    def settle(self, budget: int, strict: bool = False) -> bool:
+        """Find the shortest plan that the budget allows, and say whether it is proven."""
+        if not self.dive(min(budget, 4 * _QUICK_BUDGET)):
+            return True
+        # A shorter plan in hand prunes the proof, and A* is slow to find one. So each round tries cheaper ways first.
+        for room in sorted({min(budget, 2_000), max(1, budget // 12), budget}):
+            castings, whole = self.castings(room)
+            for weight in (6, 5) if len(castings) else ():
+                before = None
+                while before != self.limit:
+                    before = self.limit
+                    self.search(castings, weight, max(1, room // 8))
+            if self.search(castings, EXACT, room, strict) and whole:
+                return True
+        return False
+
     def plan(self, proven: bool) -> Plan:
         return Plan(tuple(self.best) if self.best else None, proven)
-
-
-def _play(kitchen: Kitchen, player: int, slot: int) -> Slots:
-    """Play a slot if it is allowed and the game goes on, and return what was played."""
-    return [(player, slot)] if not kitchen.solved and kitchen.play_slot(player, slot) else []
-
-
-def _empty_hands(kitchen: Kitchen, player: int) -> Slots:
-    """Have a player put down what it holds, on an empty station if one is free."""
-    state = kitchen.state[0]
-    if state["holding"][player] == NONE:
-        return []
-    for station in (state["at"][player], *range(len(kitchen.level.stations))):
-        if state["top"][station] == NONE:
-            played = _play(kitchen, player, GO + int(station))
-            if state["at"][player] == station:
-                return played + _play(kitchen, player, PUT)
-    return _play(kitchen, player, PUT)
 
 
 def quick_plan(kitchen: Kitchen) -> Plan:
@@ -140,12 +127,9 @@ def quick_plan(kitchen: Kitchen) -> Plan:
     if kitchen.solved:
         return Plan((), False)
     problem = _Problem(kitchen)
-    for budget in (_QUICK_BUDGET, 16 * _QUICK_BUDGET):
-        if len(kitchen.level.players) > 1:
-            problem.dive_alone(kitchen, budget)
-        if problem.best or not problem.dive(budget) or problem.best:
-            return problem.plan(False)
-    problem.search(problem.castings(64 * _QUICK_BUDGET)[0], 2 * _GREEDY, 64 * _QUICK_BUDGET)
+    problem.best = _one_cook(kitchen, _Problem.hurry)
+    if not problem.best:
+        problem.hurry()
     return problem.plan(False)
 
 
@@ -159,22 +143,21 @@ def best_plan(kitchen: Kitchen, budget: int = DEFAULT_BUDGET) -> Plan:
     if kitchen.solved:
         return Plan((), True)
     problem = _Problem(kitchen)
-    if len(kitchen.level.players) > 1:
-        problem.dive_alone(kitchen, min(budget, 4 * _QUICK_BUDGET))
-    if not problem.dive(min(budget, 4 * _QUICK_BUDGET)):
-        return problem.plan(True)
-    strict = _ticks_can_be_lost(kitchen)
-    # A shorter plan in hand prunes the proof, and A* alone is slow to find one. So each round tries cheaper ways first.
-    for room in sorted({min(budget, 2_000), max(1, budget // 12), budget}):
-        castings, whole = problem.castings(room)
-        for weight in (6, 5) if len(castings) else ():
-            before = None
-            while before != problem.limit:
-                before = problem.limit
-                problem.search(castings, weight, max(1, room // 8))
-        if problem.search(castings, EXACT, room, strict) and whole:
-            return problem.plan(True)
-    return problem.plan(False)
+    problem.best = _one_cook(kitchen, lambda solo: solo.settle(max(1, budget // 2)))
+    proven = problem.settle(budget, _ticks_can_be_lost(kitchen))
+    return problem.plan(proven)
+
+
+def _one_cook(kitchen: Kitchen, solve: Callable[[_Problem], object]) -> Slots | None:
+    """A team's plan in which one player cooks and the rest keep out of the way, which is far easier to find."""
+    if len(kitchen.level.players) == 1:
+        return None
+    trial = kitchen.copy()
+    slots = free_teammates(trial)
+    solo = _Problem(trial, alone=True)
+    solve(solo)
+    slots += play_among_teammates(trial, [slot for _, slot in solo.best or ()])
+    return slots if trial.solved else None
 
 
 def steps_to_go(kitchen: Kitchen, budget: int = DEFAULT_BUDGET) -> int | None:
