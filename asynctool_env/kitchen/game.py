@@ -11,7 +11,20 @@ import numpy as np
 from asynctool_env.core.errors import InputError
 from asynctool_env.kitchen import entry, matching
 from asynctool_env.kitchen.facts import Contents, spell, true_facts
-from asynctool_env.kitchen.layout import CUT, GO, MAX_STATIONS, NONE, OFFSETS, PUT, STATE, TAKE, USE, VERBS, WAIT
+from asynctool_env.kitchen.layout import (
+    CUT,
+    GO,
+    MAX_JOBS,
+    MAX_STATIONS,
+    NONE,
+    OFFSETS,
+    PUT,
+    STATE,
+    TAKE,
+    USE,
+    VERBS,
+    WAIT,
+)
 from asynctool_env.kitchen.level import Level
 from asynctool_env.kitchen.moves import DO_NOTHING, SLOT_OF_VERB, Move, why_not
 
@@ -129,7 +142,11 @@ class Kitchen:
 
     def why_not(self, move: Move) -> str | None:
         """One sentence on why a move is not legal and how to mend it; None if it is legal."""
-        return None if self.slot_for(move) else why_not(move, self.contents(), self.places())
+        if self.slot_for(move):
+            return None
+        if move.verb in VERBS[: CUT + 1] and self._numbers[_JOB_COUNT] >= MAX_JOBS - 1:
+            return "too many jobs have been started and left unfinished; put something back so that one ends"
+        return why_not(move, self.contents(), self.places())
 
     def play(self, *moves: Move) -> bool:
         """Play one step and say whether the goal holds. Several moves are made in order and share the tick.

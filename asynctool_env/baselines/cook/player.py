@@ -1,0 +1,98 @@
+"""Playing the cook's network through the policy view."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from asynctool_env.baselines.cook.network import SHIPPED_WEIGHTS, load_weights, open_parts_by_kind, prepare, scores
+from asynctool_env.core.errors import InputError
+from asynctool_env.kitchen.layout import BOARD, GO, PUT, TAKE, USE, WAIT
+from asynctool_env.kitchen.level import Times
+from asynctool_env.views import kitchen_features as columns
+from asynctool_env.views.kitchen_features import PLACE_COLUMNS
+
+_RESULTS = [PLACE_COLUMNS.index(name) for name in ("cooked", "fried", "has_water", "boiled")]
+_USUAL_TICKS = Times().cook  # of all four timers
+
+
+class LearnedCook:
+    """Takes the legal action that the network scores highest, with no search. `weights` defaults to those shipped.
+
+    The original's rules hide timers and strokes, so the cook counts its own from the commands that it gave. In a team
+    it cooks as player 0, and has the others put down what they hold and step aside when they are in the way.
+    """
+
+    view = "policy"
+
+    def __init__(self, weights: str | os.PathLike[str] | None = None) -> None:
+        path = Path(weights or SHIPPED_WEIGHTS)
+        self._weights = load_weights(path / SHIPPED_WEIGHTS.name if path.is_dir() else path)
+        self._timers: dict[int, tuple[int, bytes]] = {}  # by station: ticks left, and how its thing looked at first
+        self._strokes: dict[int, int] = {}
+
+    def reset(self, observation: Mapping[str, np.ndarray]) -> None:
+        if "places" not in observation:
+            raise InputError("the cook's weights play the kitchen only: choose a kitchen suite")
+        self._timers, self._strokes = {}, {}
+
+    def act(self, observation: Mapping[str, np.ndarray]) -> int:
+        places = observation["places"]
+        hands = np.flatnonzero(places[:, columns.HANDS])
+        stations = int(places[:, columns.STATION_KIND : columns.HANDS].sum())
+        block = GO + hands[0]  # the rows of hands follow the last possible station
+        masks = np.reshape(observation["action_mask"], (-1, block))[:, : GO + stations] != 0
+        seats = places[:stations, columns.PLAYER : columns.PLAYER + len(hands)].argmax(0).tolist()
+        rows = places[[*range(stations), hands[0]]]
+        self._recall(rows)
+
+        allowed = masks[0].copy()
+        allowed[[GO + seat for seat in seats[1:]]] = True
+        inputs = prepare(rows[None], open_parts_by_kind(observation["goal"])[None])
+        liking = scores(self._weights, inputs)[0]
+        player, slot = 0, int(np.where(allowed, liking, -np.inf).argmax())
+        burdened = [teammate for teammate in range(1, len(hands)) if not places[hands[teammate], columns.IS_EMPTY]]
+        if burdened:
+            player, slot = burdened[0], _put_down(rows, masks[burdened[0]], seats[burdened[0]])
+        elif not masks[0, slot]:
+            player = seats.index(slot - GO)
+            slot = GO + int(np.where(masks[player], liking, np.inf)[GO:].argmin())
+        if not masks[player, slot]:
+            slot = WAIT
+        self._remember(rows, seats[player], slot)
+        return int(player * block + slot)
+
+    def _recall(self, rows: np.ndarray) -> None:
+        """Fill in the timers and strokes that the view does not show."""
+        for station, (ticks, look) in list(self._timers.items()):
+            # A lost tick or two may delay the result; a timer that shows none long after was never needed.
+            if rows[station, _RESULTS].tobytes() != look or ticks < -_USUAL_TICKS:
+                del self._timers[station]
+            elif not rows[station, columns.TICKS_LEFT]:
+                rows[station, columns.TICKS_LEFT] = max(1, ticks)
+        for station, strokes in self._strokes.items():
+            if not rows[station, PLACE_COLUMNS.index("cut")] and not rows[station, columns.STROKES]:
+                rows[station, columns.STROKES] = min(strokes, Times().cut - 1)
+
+    def _remember(self, rows: np.ndarray, station: int, slot: int) -> None:
+        if slot == TAKE and rows[station, columns.HEIGHT] == 1:
+            self._timers.pop(station, None)
+            self._strokes.pop(station, None)
+        elif slot == USE and rows[-1, columns.IS_EMPTY]:
+            if rows[station, columns.STATION_KIND + BOARD]:
+                self._strokes[station] = self._strokes.get(station, 0) + 1
+            else:
+                self._timers.setdefault(station, (_USUAL_TICKS, rows[station, _RESULTS].tobytes()))
+        self._timers = {place: (ticks - 1, look) for place, (ticks, look) in self._timers.items()}
+
+
+def _put_down(rows: np.ndarray, mask: np.ndarray, seat: int) -> int:
+    """A teammate's next slot towards empty hands: on an empty station if one is free, and otherwise on any stack."""
+    free = np.flatnonzero(mask[GO:])
+    empty = free[rows[free, columns.IS_EMPTY] != 0]
+    if rows[seat, columns.IS_EMPTY] or (mask[PUT] and not len(empty)):
+        return PUT
+    return GO + int(empty[0] if len(empty) else next((station for station in free if station > seat), 0))
