@@ -38,7 +38,7 @@ class ModelAgent:
 
     def _open(self, seed: int, system: str, opening: str) -> None:
         """Begin a chat. What is the same in every episode comes first, since servers reuse a common prefix."""
-        if self._memory is None:
+        if self._memory is None:  # a second try goes on counting
             self._costs.clear()
         opening = "\n\n".join(filter(None, (prompts.AFTER_DEMONSTRATION * bool(self.demonstration), opening)))
         opening = "\n\n".join(filter(None, (opening, self._memory)))
@@ -56,7 +56,7 @@ class ModelAgent:
         raise NotImplementedError
 
     def _finish(self) -> Any:
-        return "finish()"
+        return turn("finish()", 0)
 
     def _ask(self, tools: Tools | None = None, schema: Schema | None = None) -> Completion:
         """The model's reply to `messages`."""
@@ -76,10 +76,9 @@ class ModelAgent:
         return reply
 
     def prepare_retry(self) -> None:
-        """The episode failed and will be played again. Reflexion writes notes; other strategies see their transcript."""
+        """The episode failed and will be played again. Reflexion writes notes; the others see their transcript."""
         opening, *turns = self._transcript()[1 + len(self.demonstration) :]
-        transcript = prompts.transcript(turns)
-        self._memory = prompts.FAILED_TRY.format(transcript=transcript)
+        self._memory = prompts.FAILED_TRY.format(transcript=prompts.transcript(turns))
         if self.settings.strategy == "reflexion":
             request = user("\n\n".join([opening["content"], self._memory, prompts.REFLECT]))
             try:
@@ -92,7 +91,7 @@ class ModelAgent:
         return self.messages
 
     def report(self) -> dict[str, Any]:
-        """The costs of the episode, a first try included, and the chat of its last try."""
+        """The costs of the episode, a first try and its notes included, and the chat of this try."""
         settings = self.settings
         report = {name: self._costs[name] for name in _COSTS}
         stopped = {"stopped": self._stopped} if self._stopped else {}
@@ -106,6 +105,11 @@ class ModelAgent:
 
 def user(content: str) -> Message:
     return {"role": "user", "content": content}
+
+
+def turn(content: str, tokens: int) -> Message:
+    """What an agent says to a text environment on the model's behalf, and the generated tokens that it pays for."""
+    return {"role": "assistant", "content": content, "completion_tokens": tokens}
 
 
 def prose(reply: Completion) -> str:

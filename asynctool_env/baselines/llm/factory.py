@@ -8,7 +8,10 @@ from functools import partial
 from typing import Any
 
 from asynctool_env.baselines.llm.base import ModelAgent
+from asynctool_env.baselines.llm.demonstration import demonstrate
 from asynctool_env.baselines.llm.free import FreeAgent
+from asynctool_env.baselines.llm.menu import ToolsMenu
+from asynctool_env.baselines.llm.planner import GraphAgent
 from asynctool_env.baselines.llm.settings import Settings, read_settings
 from asynctool_env.baselines.models import LocalModel, Model, ServerModel
 from asynctool_env.core.errors import InputError
@@ -28,8 +31,16 @@ def llm_factory(kind: str, argument: str, world: str = "tools", **model_settings
     """
     name, settings = read_settings(argument, model_settings)
     settings = settings.resolved(kind, world)
+    agent_class = class_for(settings, world)
+    demonstration = demonstrate(agent_class, settings, world) if settings.demonstration else []
     model = _served(name, settings) if kind == "llm" else _local(name, settings)
-    return partial(FreeAgent, model, settings)
+    return partial(agent_class, model, settings, demonstration)
+
+
+def class_for(settings: Settings, world: str) -> type[ModelAgent]:
+    if settings.plans:
+        return GraphAgent
+    return ToolsMenu if settings.mode == "menu" else FreeAgent
 
 
 def _served(name: str, settings: Settings) -> Model:

@@ -10,6 +10,28 @@ REACT = 'Begin each reply with "Thought:" and a few sentences on what you know a
 JSON_CALL = 'Reply with one call, as JSON: {"action": {"name": "<tool>", "arguments": {...}}}.'
 JSON_THOUGHT = 'Put your reasoning first, under the key "thought".'
 
+MENU = "Each turn you get a numbered menu of what can be done. Choose what gets everything done soonest."
+MENU_NUMBER = "Reply with the number only."
+MENU_REASONED = 'Think in a few sentences, then end with a line "Choice: <number>".'
+MENU_JSON = 'Reply with JSON: {"choice": <number>}.'
+MENU_UNREAD = "That was not one number from the menu, so nothing was done."
+
+GRAPH = (
+    "Plan the tool calls that carry out the tasks. An executor starts each call as soon as the results that it needs"
+    ' have come. For a field of an earlier result write "$s1.field", or "$s1.rows[0].field". Where you must see the'
+    ' result to know the value, write "$s1.?", and you will be asked again when it has come. Never guess a result.'
+    ' A call that must follow others without using their results takes the argument wait_for="s1 s2".'
+    " A task that asks for an answer ends with a call of answer, with the arguments task_id and value."
+)
+GRAPH_LINES = 'Reply with all the calls, one a line: s1 = tool(task_id="t1", argument="value").'
+GRAPH_JSON = 'Reply with JSON: {"steps": [{"step": "s1", "name": "<tool>", "arguments": {"task_id": "t1", ...}}, ...]}.'
+GRAPH_AGAIN = (
+    "Steps that have not started are dropped. Plan all that remains, without repeating calls that have returned or are"
+    " running; placeholders can refer to them. The next free name is {name}."
+)
+THINKING_COSTS = "Every {tokens} tokens that you write delay the calls by 1 tick."
+REASON_FIRST = 'First reason step by step, after "Thought:". Then write a line "Plan:" and the plan.'
+
 AFTER_DEMONSTRATION = "A new episode begins."
 FAILED_TRY = (
     "You have tried this episode once, and failed. It starts again from the beginning. Your first try:\n"

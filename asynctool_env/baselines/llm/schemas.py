@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from asynctool_env.baselines.llm.graph import ORDER_ARGUMENT
 from asynctool_env.baselines.models.protocol import Tools
+from asynctool_env.core.scenario import ANSWER
+from asynctool_env.core.tool_spec import TASK_ARGUMENT
+from asynctool_env.views.controls import function_tool
 
 
 def exact_object(properties: Mapping[str, Any]) -> dict[str, Any]:
@@ -28,6 +32,33 @@ def call_schema(tools: Tools, **leading: Any) -> dict[str, Any]:
         arguments = {**parameters, "additionalProperties": False}
         choices.append(exact_object({**leading, "name": {"const": name}, "arguments": arguments}))
     return {"anyOf": choices}
+
+
+def graph_schema(tasks: Sequence[Mapping[str, Any]], reasons: bool) -> dict[str, Any]:
+    """A list of named calls of the tools of `tasks`, which are as an observation has them."""
+    offered: dict[str, tuple[Mapping[str, Any], list[str]]] = {}
+    for task in tasks:
+        for tool in task["tools"]:
+            offered.setdefault(repr((tool["name"], tool["parameters"])), (tool, []))[1].append(task["id"])
+    answer = {"name": ANSWER, "parameters": {"properties": {"value": {"type": "string"}}, "required": ["value"]}}
+    tools = []
+    for tool, ids in (*offered.values(), (answer, [task["id"] for task in tasks])):
+        parameters = tool["parameters"]
+        properties = {
+            TASK_ARGUMENT: {"enum": ids},
+            **{name: _or_placeholder(about) for name, about in parameters["properties"].items()},
+            ORDER_ARGUMENT: {"type": "string"},
+        }
+        required = [TASK_ARGUMENT, *parameters.get("required", ())]
+        parameters = {**parameters, "type": "object", "properties": properties, "required": required}
+        tools.append(function_tool(tool["name"], "", parameters))
+    step = call_schema(tools, step={"type": "string", "pattern": "^s[0-9]{1,3}$"})
+    return reply_schema("steps", {"type": "array", "items": step}, reasons)
+
+
+def _or_placeholder(schema: Mapping[str, Any]) -> Mapping[str, Any]:
+    takes_any_text = schema.get("type") == "string" and schema.keys() <= {"type", "description", "default"}
+    return schema if takes_any_text else {"anyOf": [schema, {"type": "string", "pattern": '^[$]s[0-9][^"]*$'}]}
 
 
 def _hoist(schema: Any, definitions: dict[str, Any], scope: str = "") -> Any:

@@ -1,0 +1,139 @@
+"""A solved episode for the prompt. The agent itself plays it, with a teacher in the model's place."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from asynctool_env.baselines import rules
+from asynctool_env.baselines.agent import make_env, play
+from asynctool_env.baselines.llm.base import ModelAgent, call_object, dump
+from asynctool_env.baselines.llm.graph import ORDER_ARGUMENT
+from asynctool_env.baselines.llm.menu import MenuAgent
+from asynctool_env.baselines.llm.settings import Settings
+from asynctool_env.baselines.models.protocol import Completion, Messages
+from asynctool_env.core.actions import Action, Answer, Call, Finish
+from asynctool_env.core.errors import InputError
+from asynctool_env.core.plan import DONE, RUNNING, TaskPlan
+from asynctool_env.core.references import Combine, Pick, Ref, fill, refs_in
+from asynctool_env.core.tool_spec import TASK_ARGUMENT
+from asynctool_env.suites.episodes import Episodes
+from asynctool_env.views.controls import to_call, write_call
+from asynctool_env.views.conversation import Message
+from asynctool_env.views.tools_prompt import ALL_COMPLETED
+
+_CANDIDATES = 20  # a rule can miss a deadline, so the first episode that it solves is taken
+
+
+def demonstrate(agent_class: type[ModelAgent], settings: Settings, world: str) -> list[Message]:
+    """The turns of an episode from the train split of `settings.demonstration`, without hazards."""
+    overrides = {"latency": settings.demonstration_latency, "hazards": "none"} if world == "tools" else {}
+    episodes = Episodes(settings.demonstration, "train", **overrides)
+    if episodes.suite.world != world:
+        raise InputError(f"{episodes.suite.name} cannot be the demonstration: choose a suite of the {world} world")
+    if episodes.size is not None:
+        raise InputError(
+            f"{episodes.suite.name} cannot be the demonstration, which might then be a test episode: "
+            "choose a generated suite"
+        )
+    for episode in range(_CANDIDATES):
+        teacher = Teacher(agent_class, replace(settings, max_turns=None, tokens_per_tick=None), episodes)
+        if teacher.play(episode)["is_success"]:
+            turns = teacher.agent.report()["messages"][1:]
+            return turns[:-1] if turns[-1]["role"] == "user" else turns
+    raise InputError(f"the rule solves no episode of {episodes.suite.name} to show: choose another suite")
+
+
+class Teacher:
+    """A `Model` that sees the environment, and writes what the weighted-shortest rule would do."""
+
+    def __init__(self, agent_class: type[ModelAgent], settings: Settings, episodes: Episodes) -> None:
+        self.settings = settings
+        self.agent = agent_class(self, settings)
+        self.env = make_env(self.agent, episodes)
+
+    def play(self, episode: int) -> dict[str, Any]:
+        return play(self.agent, self.env, episode)
+
+    def complete(self, messages: Messages, tools: Any = None, **options: Any) -> Completion:
+        if self.settings.plans:
+            message = self._graph(list(self.env.engine.plan.tasks.values()))
+        elif isinstance(self.agent, MenuAgent):
+            message = self._choice(self._next_action(), [action for _, action in self.agent.menu])
+        else:
+            message = self._call(self._next_action(), f"demo{len(messages):05d}")
+        return Completion({"role": "assistant", **message})
+
+    def _next_action(self) -> Action:
+        return rules.next_action(self.env.engine.plan, rules.weighted_shortest)
+
+    def _message(self, thought: str, text: str, fields: dict[str, Any]) -> Message:
+        """A reply that is `text` or, if constrained, the JSON of `fields`."""
+        reasons = self.settings.reasons
+        if self.settings.constrained:
+            return {"content": dump({"thought": thought, **fields} if reasons else fields)}
+        return {"content": f"Thought: {thought}\n{text}".strip() if reasons else text}
+
+    def _call(self, action: Action, call_id: str) -> Message:
+        protocol, call, ends = self.settings.protocol, call_object(action), type(action) is Finish
+        if protocol == "native" or self.settings.constrained:  # a schema has the task only where tasks share a tool
+            schemas = {tool["function"]["name"]: tool["function"]["parameters"] for tool in self.env.tools}
+            if TASK_ARGUMENT not in schemas[call["name"]]["properties"]:
+                call["arguments"].pop(TASK_ARGUMENT, None)
+        if protocol == "native":
+            message = self._message(_thought(action), "All done." * ends, {})
+            function = {"name": call["name"], "arguments": dump(call["arguments"])}
+            return message | ({} if ends else {"tool_calls": [{"id": call_id, "function": function}]})
+        if protocol == "paper":
+            task = {"id": call["arguments"].pop(TASK_ARGUMENT)} if TASK_ARGUMENT in call["arguments"] else {}
+            fields = (
+                {"content": ALL_COMPLETED} if ends else {**task, "func_name": call["name"], "params": call["arguments"]}
+            )
+            return self._message(_thought(action), dump(fields), {})
+        return self._message(_thought(action), write_call(to_call(action)), {"action": call})
+
+    def _choice(self, action: Action, menu: list[Action]) -> Message:
+        number = 1 + (menu.index(action) if action in menu else 0)  # the rule gives up on a task that is late
+        text = f"Choice: {number}" if self.settings.reasons else str(number)
+        return self._message(_thought(action), text, {"choice": number})
+
+    def _graph(self, tasks: Sequence[TaskPlan]) -> Message:
+        steps: dict[str, Call] = {}
+        count = 0
+        for task in tasks:
+            names = [f"s{count + index + 1}" for index in range(len(task.steps))]
+            count += len(names)
+            for name, status, (tool, template, after) in zip(names, task.status, task.steps, strict=True):
+                if status not in (RUNNING, DONE):
+                    steps[name] = Call(tool, {TASK_ARGUMENT: task.id, **_written(template, task, names)})
+                    used = {reference.step for reference in refs_in(template)}
+                    if others := [names[index] for index in after if index not in used and task.status[index] != DONE]:
+                        steps[name] = Call(tool, {**steps[name].arguments, ORDER_ARGUMENT: " ".join(others)})
+        chains = "; ".join(f"{task.id} needs {', '.join(step.tool for step in task.steps)}" for task in tasks)
+        lines = ["Plan:"] * self.settings.reasons + [f"{name} = {write_call(call)}" for name, call in steps.items()]
+        objects = [{"step": name, "name": call.tool, "arguments": call.arguments} for name, call in steps.items()]
+        return self._message(f"{chains}.", "\n".join(lines), {"steps": objects})
+
+
+def _thought(action: Action) -> str:
+    if isinstance(action, Call):
+        return f"I have all that {action.tool} needs{f' for {action.task}' if action.task else ''}, so it can start."
+    if isinstance(action, Answer):
+        return f"The results give the answer to {action.task}."
+    return "Everything is done." if isinstance(action, Finish) else "Nothing can start until something else is done."
+
+
+def _written(template: Any, task: TaskPlan, names: Sequence[str]) -> Any:
+    """A reference plan's arguments as a model would write them, given the results so far."""
+    references = list(refs_in(template))
+    if all(task.status[reference.step] == DONE for reference in references):
+        return fill(template, task.results)
+    if type(template) is dict:
+        return {key: _written(item, task, names) for key, item in template.items()}
+    if type(template) is list:
+        return [_written(item, task, names) for item in template]
+    if type(template) is Combine or any(type(key) is Pick for key in template.path):
+        return " ".join(f"${names[reference.step]}.?" for reference in references)
+    assert type(template) is Ref
+    return f"${names[template.step]}" + "".join(f"[{key}]" if type(key) is int else f".{key}" for key in template.path)

@@ -1,0 +1,179 @@
+"""Runs a graph that a model wrote, from observations alone."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from asynctool_env.baselines.llm.base import dump
+from asynctool_env.baselines.llm.graph import Node, read_graph
+from asynctool_env.baselines.rules import Rule, choices_in
+from asynctool_env.core.actions import Action, Call, Finish, Wait
+from asynctool_env.core.plan import BLOCKED, DONE, READY, RUNNING, Plan, TaskPlan
+from asynctool_env.core.references import Ref, Unresolved, fill
+from asynctool_env.core.scenario import ANSWER, Step
+from asynctool_env.views.controls import to_action, to_call, write_call
+
+DROPPED = -1  # a step that failed, cannot be filled in, or belongs to an earlier graph
+
+
+class Executor:
+    """The lists have an entry for every step written in the episode.
+
+    Since the last graph was read: `news` is what has happened, in words; `failed` is whether a step went wrong; and
+    `looks` is whether a step waits for the model to read a result.
+    """
+
+    def __init__(self) -> None:
+        self.nodes: list[Node] = []
+        self.status: list[int] = []
+        self.results: list[Any] = []
+        self.news: list[str] = []
+        self.failed = self.looks = False
+        self._actions: dict[int, Action] = {}  # of the steps that are ready or have started
+        self._started: dict[str, int] = {}  # by name
+        self._running: dict[str, int] = {}  # by call id
+        self._just_started: int | None = None
+        self._seen: set[int] = set()  # steps whose results the model had when it wrote the graph
+        self._observation: Mapping[str, Any] = {}
+
+    @property
+    def next_number(self) -> int:
+        return 1 + max((int(name[1:]) for name in self._started), default=0)
+
+    @property
+    def running(self) -> list[str]:
+        return [self._in_words(place) for place in self._running.values()]
+
+    def adopt(self, text: str) -> None:
+        """Put the graph in `text` in place of the steps that have not started. Raises `ReplyError`."""
+        nodes = read_graph(text, self._started, len(self.nodes), self.next_number)
+        self.news, self.failed, self.looks = [], False, False
+        self.status = [status if status in (RUNNING, DONE) else DROPPED for status in self.status]
+        self._seen = {place for place, status in enumerate(self.status) if status == DONE}
+        for node in nodes:
+            if node.task is None and len(offering := self._offering(node.tool)) == 1:
+                node.task = offering[0]
+            if lost := [place for place in node.after if place < len(self.status) and self.status[place] == DROPPED]:
+                self._fail(f"{node.name} waits for {self.nodes[lost[0]].name}, which failed: make that call again.")
+        self.nodes += nodes
+        self.status += [BLOCKED] * len(nodes)
+        self.results += [None] * len(nodes)
+        self._unblock()
+
+    def refuse(self, reason: str) -> None:
+        """The model's reply held no graph that can be read, so the last one stands."""
+        self.news, self.failed, self.looks = [reason], True, False
+
+    def observe(self, observation: Mapping[str, Any]) -> None:
+        self._observation = observation
+        if (place := self._just_started) is not None:
+            self._just_started = None
+            calls = (*observation["pending"], *observation["results"])
+            if new := [call["id"] for call in calls if call["id"] not in self._running]:
+                self._running[new[0]] = place
+            else:  # an answer that was taken leaves no trace
+                self.status[place] = DONE
+                self.news.append(f"{self._in_words(place)} was noted.")
+        for result in observation["results"]:
+            if (place := self._running.pop(result["id"], None)) is None:
+                continue
+            if result["ok"]:
+                self.status[place], self.results[place] = DONE, result["value"]
+                self.news.append(f"{self._in_words(place)} returned {dump(result['value'])}")
+            else:
+                self.status[place] = DROPPED
+                self._fail(f"{self._in_words(place)} failed: {dump(result['value'])}")
+        self._unblock()
+
+    def next_action(self, rule: Rule | None) -> Action:
+        """Start the step that `rule` chooses or, without one, the first that can start."""
+        observation = self._observation
+        plan = Plan(dict(observation["services"]))
+        plan.time, plan.more_tasks = observation["time"], observation["more_tasks"]
+        plan.tasks = {
+            task["id"]: _WrittenPlan(task, self._places_of(task["id"]), self) for task in observation["tasks"]
+        }
+        choices: Sequence[Any] = choices_in(plan)
+        if rule is None:
+            choices = sorted(choices, key=lambda choice: choice[0].places[choice[1]])
+        choice: Any = choices and (rule(plan, choices) if rule else choices[0])
+        if not choice:
+            return Wait() if self._running or plan.more_tasks else Finish()
+        place = self._just_started = choice[0].places[choice[1]]
+        self.status[place], self._started[self.nodes[place].name] = RUNNING, place
+        return self._actions[place]
+
+    def offer(self, node: Node) -> Mapping[str, Any] | None:
+        """The tool that `node` calls, as its task announced it."""
+        tasks = (task for task in self._observation["tasks"] if task["id"] == node.task)
+        return next((tool for task in tasks for tool in task["tools"] if tool["name"] == node.tool), None)
+
+    def _offering(self, tool: str) -> list[str]:
+        tasks = self._observation["tasks"]
+        return [task["id"] for task in tasks if tool == ANSWER or any(tool == each["name"] for each in task["tools"])]
+
+    def _places_of(self, task_id: str) -> list[int]:
+        """A step of no known task goes with the first, and the environment refuses it in its own words."""
+        ids = [task["id"] for task in self._observation["tasks"]]
+        owners = [node.task if node.task in ids else ids[0] for node in self.nodes]
+        return [place for place, owner in enumerate(owners) if owner == task_id and self.status[place] != DROPPED]
+
+    def _unblock(self) -> None:
+        for place, node in enumerate(self.nodes):
+            if self.status[place] != BLOCKED or any(self.status[earlier] != DONE for earlier in node.after):
+                continue
+            try:
+                arguments = {name: self._value(node, name) for name in node.arguments}
+            except Unresolved:
+                self.status[place] = DROPPED
+                self.news.append(f"The placeholders of {node.name} cannot be filled in: write its values out.")
+                # Tools do not say what they return, so a miss is a failure only if the model had seen the results.
+                if self._seen.issuperset(node.after):
+                    self.failed = True
+                else:
+                    self.looks = True
+            else:
+                self.status[place], self._actions[place] = READY, to_action(Call(node.tool, arguments, node.task))
+
+    def _value(self, node: Node, name: str) -> Any:
+        template = node.arguments[name]
+        value = fill(template, self.results)
+        if type(template) is Ref and isinstance(value, dict):
+            offer = self.offer(node)
+            kind = offer["parameters"]["properties"].get(name, {}).get("type") if offer else "string"
+            if kind not in (None, "object"):  # a whole record where one value belongs: only its like-named field fits
+                return fill(Ref(0, (name,)), [value])
+        return value
+
+    def _fail(self, reason: str) -> None:
+        self.failed = True
+        self.news.append(reason)
+
+    def _in_words(self, place: int) -> str:
+        node, action = self.nodes[place], self._actions[place]
+        return f"{node.name} = {write_call(to_call(action)) if isinstance(action, Call) else node.tool}"
+
+
+class _WrittenPlan(TaskPlan):
+    """One task's part of the graph as it stands, in the form that the dispatching rules read."""
+
+    def __init__(self, task: Mapping[str, Any], places: list[int], executor: Executor) -> None:
+        self.id, self.weight, self.deadline, self.places = task["id"], task["weight"], task["deadline"], places
+        index_of = {place: index for index, place in enumerate(places)}
+        nodes = [executor.nodes[place] for place in places]
+        offers = [executor.offer(node) for node in nodes]
+        self.steps = tuple(
+            Step(node.tool, node.arguments, tuple(index_of[place] for place in node.after if place in index_of))
+            for node in nodes
+        )
+        self.services = [offer["service"] if offer else None for offer in offers]
+        self.expected = [offer["expected"] if offer else 0 for offer in offers]
+        self.successors = [[] for _ in nodes]
+        for index, step in enumerate(self.steps):
+            for earlier in step.after:
+                self.successors[earlier].append(index)
+        self.status = [executor.status[place] for place in places]
+        self.ready = {index: Call(nodes[index].tool) for index, status in enumerate(self.status) if status == READY}
+        self.running = {nodes[index].name: (index, 0) for index, status in enumerate(self.status) if status == RUNNING}
+        self._tails = None

@@ -1,0 +1,137 @@
+"""Menu mode: the plan says what to call, and the model chooses when."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from asynctool_env.baselines.llm import prompts
+from asynctool_env.baselines.llm.base import ModelAgent, call_object, dump, prose, turn, user
+from asynctool_env.baselines.llm.schemas import reply_schema
+from asynctool_env.core.actions import Action, Cancel, Finish, Wait
+from asynctool_env.core.draws import Dice
+from asynctool_env.core.plan import DONE, RUNNING, Plan, TaskPlan
+from asynctool_env.core.scenario import AMPLE_SLOTS
+from asynctool_env.views.conversation import Conversation, Message
+
+Entry = tuple[str, Action]  # a line of the menu, and what choosing it does
+
+_UNREADABLE = "<tool_call></tool_call>"  # costs what a broken reply costs in free mode
+_LABELLED = re.compile(r"""\bchoice["*]{0,2} ?[:=][\s"*]{0,4}(?:option )?(\d{1,6})\b""", re.IGNORECASE)
+_LEADING = re.compile(r"^[ *#(\[]{0,4}(\d{1,6})\b(?!\.\d)", re.MULTILINE)
+_ANYWHERE = re.compile(r"(?<![\w.-])(\d{1,6})\b(?!\.\d)")
+
+
+def read_choice(text: str, size: int) -> int | None:
+    """The number that a reply picks from a menu of `size`, or None unless it has exactly one reading.
+
+    >>> read_choice("Both 1 and 3 can start.\\nChoice: 3", 3), read_choice("2. t1 s1", 3), read_choice("1 or 2", 3)
+    (3, 2, None)
+    """
+    found = set(_LABELLED.findall(text)[-1:] or _ANYWHERE.findall(text))
+    if len(found) > 1 and (leading := _LEADING.findall(text)) and re.match(r"\W{0,4}\d+[.):]", text):
+        found = set(leading)  # the chosen line is quoted, or explained
+    number = int(found.pop()) if len(found) == 1 else 0
+    return number if 1 <= number <= size else None
+
+
+class MenuAgent(ModelAgent):
+    """Picks among numbered options. The model is not asked where there is just one."""
+
+    needs: tuple[str, ...] = ("conversation", "options", "seed")
+
+    def reset(self, observation: str, conversation: Conversation, options: Callable[[], list[Any]], seed: int) -> None:
+        system, opening = (message["content"] for message in conversation.messages[:2])
+        reasons = self.settings.reasons
+        if self.settings.constrained:
+            reply = [prompts.MENU_JSON, prompts.JSON_THOUGHT * reasons]
+        else:
+            reply = [prompts.MENU_REASONED if reasons else prompts.MENU_NUMBER]
+        controls = tuple(f"{tool['function']['name']}(" for tool in conversation.tools)
+        rules = [line for line in prompts.without_format(system).split("\n") if not line.startswith(controls)]
+        self._open(seed, "\n".join(filter(None, [*rules, prompts.MENU, *reply])), opening)
+        self._news = [self.messages.pop()["content"]]  # shown with the next menu
+        self._options, self._started, self._misread = options, False, False
+        # Shuffled, so that a model that always says "1" scores as chance does, and not as the plan's order.
+        self._dice = Dice(f"menu {seed}")
+        self.menu: list[Entry] = []
+
+    def _entries(self) -> list[Entry]:
+        raise NotImplementedError
+
+    def _situation(self) -> list[str]:
+        """What the model is shown besides the environment's text."""
+        return []
+
+    def _reply_for(self, action: Action) -> str:
+        return dump(call_object(action))
+
+    def _decide(self, observation: str) -> Any:
+        if self._misread:  # the environment's words on a broken call would mislead
+            lines = (line for line in observation.split("\n") if not line.startswith("Error: "))
+            observation = "\n".join([prompts.MENU_UNREAD, *lines])
+        self._news += [observation] * self._started
+        self._started, self._misread = True, False
+        self.menu = self._dice.shuffled(self._entries())
+        if len(self.menu) == 1:
+            return turn(self._reply_for(self.menu[0][1]), 0)
+        lines = [f"{number}. {text}" for number, (text, _) in enumerate(self.menu, 1)]
+        self.messages.append(user("\n".join([*self._news, *self._situation(), "Menu:", *lines])))
+        self._news = []
+        numbers = {"type": "integer", "enum": list(range(1, len(lines) + 1))}
+        settings = self.settings
+        reply = self._ask(schema=reply_schema("choice", numbers, settings.reasons) if settings.constrained else None)
+        self.messages.append({"role": "assistant", "content": reply.message.get("content") or ""})
+        number = read_choice(prose(reply), len(lines))
+        self._misread = number is None
+        content = _UNREADABLE if number is None else self._reply_for(self.menu[number - 1][1])
+        return turn(content, reply.completion_tokens)
+
+    def _transcript(self) -> list[Message]:
+        never_asked = len(self.messages) == 1 + len(self.demonstration)
+        return [*self.messages, user(self._news[0])] if never_asked else self.messages
+
+
+class ToolsMenu(MenuAgent):
+    """Sees what is left of the plan. It may start a step, wait for what is coming, or cancel a call that is overdue."""
+
+    needs = (*MenuAgent.needs, "plan")
+
+    def reset(self, observation: str, plan: Plan, **grants: Any) -> None:  # type: ignore[override]
+        super().reset(observation, **grants)
+        self._plan = plan
+        self._limited = {service for service, slots in plan.free.items() if slots < AMPLE_SLOTS}
+
+    def _entries(self) -> list[Entry]:
+        plan = self._plan
+        steps = zip(plan.startable(), self._options(), strict=True)
+        entries: list[Entry] = [(f"start {_name(task, step)}", action) for (task, step), action in steps]
+        for task in plan.tasks.values():
+            for call_id, (step, start) in task.running.items():
+                if plan.time - start - 1 > task.expected[step]:
+                    entries.append((f"cancel {_name(task, step)}", Cancel(call_id)))
+        if plan.anything_coming:
+            entries.append(("wait", Wait()))
+        return entries or [("finish", Finish())]
+
+    def _situation(self) -> list[str]:
+        lines = []
+        for task in self._plan.tasks.values():
+            if steps := [self._step(task, step) for step, status in enumerate(task.status) if status != DONE]:
+                lines.append(f"Left of {task.id}: {'; '.join(steps)}.")
+        return lines
+
+    def _step(self, task: TaskPlan, step: int) -> str:
+        terms = [str(task.services[step])] if task.services[step] in self._limited else []
+        if task.status[step] == RUNNING:
+            terms.append("running")
+        elif task.services[step] is not None:
+            terms.append(f"latency {task.expected[step]:g}")
+        if earlier := [f"s{index + 1}" for index in task.steps[step].after if task.status[index] != DONE]:
+            terms.append(f"after {' '.join(earlier)}")
+        return f"s{step + 1} {task.steps[step].tool}" + (f" ({', '.join(terms)})" if terms else "")
+
+
+def _name(task: TaskPlan, step: int) -> str:
+    return f"{task.id} s{step + 1} {task.steps[step].tool}"

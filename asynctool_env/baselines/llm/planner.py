@@ -1,0 +1,114 @@
+"""Plan-first and hybrid agents: the model writes a graph of calls, and an executor chooses when each starts."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from asynctool_env.baselines import rules
+from asynctool_env.baselines.llm import prompts
+from asynctool_env.baselines.llm.base import ModelAgent, dump, prose, user
+from asynctool_env.baselines.llm.executor import Executor
+from asynctool_env.baselines.llm.schemas import graph_schema
+from asynctool_env.baselines.llm.settings import Settings
+from asynctool_env.baselines.models.protocol import Model
+from asynctool_env.core.actions import Action, Finish, Think, Unreadable
+from asynctool_env.core.tool_spec import _type_name
+from asynctool_env.views.conversation import Message
+from asynctool_env.views.replies import ReplyError
+
+_RULES: dict[str, rules.Rule] = {
+    "weighted-shortest": rules.weighted_shortest,
+    "critical-path": rules.critical_path,
+    "sequential": rules.sequential,
+}
+
+
+class GraphAgent(ModelAgent):
+    """Asks again when a task arrives, when a placeholder needs a look at its result, and when a step fails.
+
+    Only failures count towards `replans`. Once those are used up, the steps that do not rest on a failed one still run.
+    It plays the native view, where the executor finds results and free slots as data.
+    """
+
+    view = "native"
+    needs = ("seed",)
+
+    def __init__(self, model: Model, settings: Settings, demonstration: Sequence[Message] = ()) -> None:
+        super().__init__(model, settings, demonstration)
+        self.env_settings = {}
+        self._rule = _RULES[settings.scheduler] if settings.mode == "hybrid" else None
+
+    def reset(self, observation: Mapping[str, Any], seed: int) -> None:
+        settings = self.settings
+        if settings.constrained:
+            reply = [prompts.GRAPH_JSON, prompts.JSON_THOUGHT * settings.reasons]
+        else:
+            reply = [prompts.GRAPH_LINES, prompts.REASON_FIRST * settings.reasons]
+        cost = prompts.THINKING_COSTS.format(tokens=settings.tokens_per_tick) * bool(settings.tokens_per_tick)
+        self._open(seed, "\n".join(filter(None, [prompts.GRAPH, cost, *reply])), _tasks_text(observation["tasks"]))
+        self._executor = Executor()
+        self._tasks_shown = len(observation["tasks"])
+        self._replans = self._unpaid_tokens = 0
+        self._queued: list[Action] = []  # what a reply costs: ticks of thought, and one if it could not be read
+
+    def _finish(self) -> Action:
+        return Finish()
+
+    def _decide(self, observation: Mapping[str, Any]) -> Action:
+        executor = self._executor
+        executor.observe(observation)
+        while not self._queued and self._must_ask(observation["tasks"]):
+            if self._turns or len(observation["tasks"]) > self._tasks_shown:
+                self._tell(observation["tasks"])
+            self._plan(observation["tasks"])
+        return self._queued.pop(0) if self._queued else executor.next_action(self._rule)
+
+    def _must_ask(self, tasks: Sequence[Any]) -> bool:
+        if self._executor.failed and self._replans < self.settings.replans:
+            self._replans += 1
+            return True
+        if self._executor.failed:
+            self._stopped = "replans used up"
+        return self._executor.looks or len(tasks) > self._tasks_shown or (bool(tasks) and not self._turns)
+
+    def _tell(self, tasks: Sequence[Any]) -> None:
+        executor = self._executor
+        lines = [*executor.news, *(f"{step} is running." for step in executor.running)]
+        lines += [_tasks_text(tasks[self._tasks_shown :]), prompts.GRAPH_AGAIN.format(name=f"s{executor.next_number}")]
+        self.messages.append(user("\n".join(filter(None, lines))))
+        self._tasks_shown = len(tasks)
+
+    def _plan(self, tasks: Sequence[Any]) -> None:
+        settings, executor = self.settings, self._executor
+        reply = self._ask(schema=graph_schema(tasks, settings.reasons) if settings.constrained else None)
+        self.messages.append({"role": "assistant", "content": reply.message.get("content") or ""})
+        if settings.tokens_per_tick:
+            ticks, self._unpaid_tokens = divmod(self._unpaid_tokens + reply.completion_tokens, settings.tokens_per_tick)
+            self._queued += [Think(ticks)] * bool(ticks)
+        try:
+            if reply.cut_off:  # it may end between two steps, and would pass for a whole plan
+                raise ReplyError("It is longer than a reply may be.")
+            executor.adopt(prose(reply))
+        except ReplyError as error:
+            executor.refuse(f"Your plan could not be read, so none of it was taken: {error}")
+            self._queued.append(Unreadable(f"the plan could not be read: {error}"))
+
+
+def _tasks_text(tasks: Sequence[Mapping[str, Any]]) -> str:
+    """The tasks, after their tools. Tasks with the same tools share one list."""
+    groups: dict[str, list[str]] = {}
+    for task in tasks:
+        groups.setdefault("\n".join(map(_tool_line, task["tools"])), []).append(task["id"])
+    lines = [f"Tools for {', '.join(ids)}:\n{tools}" for tools, ids in groups.items()]
+    return "\n".join([*lines, *(f"Task {task['id']}: {task['request']}" for task in tasks)])
+
+
+def _tool_line(tool: Mapping[str, Any]) -> str:
+    schema = tool["parameters"]
+    parameters, notes = [], [tool["description"]]
+    for name, about in schema["properties"].items():
+        default = "" if name in schema.get("required", ()) else f" = {dump(about.get('default'))}"
+        parameters.append(f"{name}: {_type_name(about, schema)}{default}")
+        notes += [f"{name}: {about['description']}"] if "description" in about else []
+    return f"{tool['name']}({', '.join(parameters)}): {' '.join(notes)}"
