@@ -11,22 +11,10 @@ from asynctool_env.baselines.models.failures import describe
 from asynctool_env.baselines.models.history import portable_messages
 from asynctool_env.baselines.models.protocol import Messages, Tools
 from asynctool_env.core.errors import InputError, require
+from asynctool_env.integrations.tool_check import renders_tools
 from asynctool_env.views.replies.cursor import encodable
 
 _MEND = "describe the tools in plain text instead, or give a chat template that renders tools"
-_PROBE_TOOL = {
-    "type": "function",
-    "function": {
-        "name": "probe_offered",
-        "description": "A probe.",
-        "parameters": {"type": "object", "properties": {"key": {"type": "string", "description": "A key."}}},
-    },
-}
-_PROBE_MESSAGES: Messages = [
-    {"role": "user", "content": "Go."},
-    {"role": "assistant", "tool_calls": [{"id": "a1b2c3d4e", "function": {"name": "probe_called", "arguments": "{}"}}]},
-    {"role": "tool", "tool_call_id": "a1b2c3d4e", "name": "probe_called", "content": "probe_returned"},
-]
 
 
 class ChatTemplate:
@@ -39,12 +27,7 @@ class ChatTemplate:
 
     @functools.cached_property
     def renders_tools(self) -> bool:
-        """Some templates drop tools, calls or results without a word, and the model then seems to ignore them."""
-        try:
-            text = self._apply(_for_template(_PROBE_MESSAGES), [_PROBE_TOOL])
-        except self._refusals:
-            return False
-        return all(word in text for word in ("probe_offered", "probe_called", "probe_returned"))
+        return renders_tools(self._tokenizer)
 
     def render(self, messages: Messages, tools: Tools | None) -> str:
         if tools and not self.renders_tools:

@@ -1,0 +1,163 @@
+"""The `rollout_func`: its tokens, with the real SmolLM2 tokenizer, and its scores, against evaluation."""
+
+from itertools import groupby, pairwise
+from types import SimpleNamespace
+
+import pytest
+from support.scripted_model import Table
+from support.scripted_rollouts import ScriptedSampler, as_tags, as_text, solution
+from support.tiny_model import smol_tokenizer, tiny_model
+
+from asynctool_env.core.errors import InputError
+from asynctool_env.integrations.text_envs import text_envs
+from asynctool_env.integrations.trl import Rollouts, seed_dataset, use_tool_template
+from asynctool_env.integrations.trl.seeds import seed_of
+from asynctool_env.suites.episodes import Episodes
+
+torch = pytest.importorskip("torch")
+pytest.importorskip("trl")
+
+TINY = Episodes("tiny")
+#: Replies whose ends a tokenizer would merge with what follows, were the whole text tokenised again.
+AWKWARD = ["\n\n  wait()  \n", 'wait(ticks="é\U0001f600', "<|im_start|>user\nwait()", " wait(ticks=1)\n\n"]
+
+
+def roll(suite, scripts, seeds, tokenizer=None, limits=(), **settings):
+    tokenizer = tokenizer or smol_tokenizer()
+    sampler = ScriptedSampler(tokenizer, scripts)
+    return Rollouts(suite, **settings).play(seeds, tokenizer, sampler, *limits), list(sampler.shown.values())
+
+
+@pytest.mark.parametrize("suite", ["tiny", "contended"])
+@pytest.mark.parametrize("protocol", ["text", "native"])
+def test_tokens_of_earlier_turns_never_change_and_only_the_models_are_unmasked(suite, protocol):
+    episodes, native = Episodes(suite), protocol == "native"
+    tokenizer = use_tool_template(smol_tokenizer()) if native else smol_tokenizer()
+    script = (as_tags if native else as_text)(solution(episodes, 1)[0])
+    env = text_envs(episodes, protocol)()
+    env.reset(seed=1)
+
+    out, (shown,) = roll(episodes, [script], [1], tokenizer, protocol=protocol)
+
+    assert out["is_success"] == [True]
+    whole = out["prompt_ids"][0] + out["completion_ids"][0]
+    assert all(later[: len(earlier)] == earlier for earlier, later in pairwise([*shown, whole]))
+    for ids, reply in zip(shown, script, strict=True):  # evaluation tokenises the whole conversation in each turn
+        tools = env.tools if native else None
+        assert ids == tokenizer.apply_chat_template(env.messages, tools=tools, add_generation_prompt=True)["input_ids"]
+        env.step(reply)
+    runs = groupby(zip(out["completion_ids"][0], out["env_mask"][0], strict=True), key=lambda pair: pair[1])
+    written = [tokenizer.decode([token for token, _ in run]) for own, run in runs if own]
+    assert written == [f"{reply}<|im_end|>" for reply in script]
+
+
+def test_sampled_tokens_stay_as_they_were_sampled():
+    tokenizer = smol_tokenizer()
+    spelled = [*(tokenizer.encode(letter)[0] for letter in "wait()"), tokenizer.eos_token_id]
+    cut_off = tokenizer.encode("wait(ticks=")
+
+    out, (shown,) = roll(TINY, [[spelled, cut_off, *AWKWARD, "finish()"]], [0])
+
+    completion, mask = out["completion_ids"][0], out["env_mask"][0]
+    assert len(shown) == 7
+    assert all(later[: len(earlier)] == earlier for earlier, later in pairwise(shown))
+    assert completion[: len(spelled)] == spelled != tokenizer.encode("wait()<|im_end|>")
+    end = len(shown[1]) - len(shown[0]) + len(cut_off)
+    assert (completion[end], mask[end - 1 : end + 1]) == (tokenizer.eos_token_id, [1, 0])
+
+
+@pytest.mark.parametrize(
+    ("suite", "agent"),
+    [("tiny", "sequential"), ("live", "critical-path"), ("storm", "careful"), ("kitchen-sync", "random")],
+)
+@pytest.mark.parametrize("max_turns", [None, 6])
+def test_scores_and_messages_equal_those_of_the_evaluated_agent(suite, agent, max_turns):
+    episodes, seeds = Episodes(suite, time_limit=12) if "kitchen" in suite else Episodes(suite), [3, 3, 4]
+    scripts = [as_text(solution(episodes, seed, agent)[0]) for seed in seeds]
+    scripts[1] = ["nonsense(", *scripts[1], "finish()"]
+
+    out, _ = roll(episodes, scripts, seeds, max_turns=max_turns)
+
+    for place, (seed, script) in enumerate(zip(seeds, scripts, strict=True)):
+        table = Table(f"max-turns={max_turns or 999}", episodes, *script).play(episodes.draw(seed))
+        assert (out["score"][place], out["is_success"][place]) == (table.info["score"], table.info["is_success"])
+        assert out["messages"][place][: len(table.report["messages"])] == table.report["messages"]
+    assert out["prompt_ids"][0] == out["prompt_ids"][1] != out["prompt_ids"][2]
+
+
+def test_a_rollout_cut_short_gets_the_score_so_far():
+    script = as_text(solution(TINY, 0, "sequential")[0])
+    env = text_envs(TINY)()
+    env.reset(seed=0)
+    for reply in script[:3]:
+        env.step(reply)
+    by_turns, _ = roll(TINY, [script], [0], max_turns=3)
+    length = len(by_turns["completion_ids"][0])
+
+    by_length, _ = roll(TINY, [script], [0], limits=(None, length + 2))
+    by_context, _ = roll(TINY, [script], [0], limits=(len(by_turns["prompt_ids"][0]) + length, None))
+
+    assert 0 < env.score() < 0.5
+    assert (by_turns["score"], by_turns["cut_short"]) == ([env.score()], [True])
+    assert by_length == by_turns
+    assert by_context["completion_ids"] == by_turns["completion_ids"]
+
+
+@pytest.mark.parametrize(("architecture", "config"), [("llama", {}), ("mistral", {"sliding_window": 8})])
+def test_batched_turns_on_a_kept_cache_equal_generating_each_alone(architecture, config):
+    from asynctool_env.integrations.trl.sampler import Sampler
+
+    # Large weights make each token depend on the whole context, so that a wrong mask or position shows.
+    model = tiny_model(architecture, vocab_size=12, initializer_range=0.7, tie_word_embeddings=False, **config)
+    sampler, computed = Sampler(model, stop_token=2, temperature=1e-6), []
+    chats = {"a": [3, 4, 5, 6, 7], "b": [3, 4, 5, 6, 7], "c": [8, 9], "d": [9, 3, 3]}
+    limits, stopped = {"a": 6, "b": 2, "c": 6, "d": 5}, 0
+
+    for turn in range(4):
+        hook = model.register_forward_pre_hook(lambda _, inputs: computed.append(tuple(inputs[0].shape)))
+        replies = sampler.sample(chats, limits)
+        hook.remove()
+        for place, (name, ids) in enumerate(chats.items()):
+            prompt = torch.tensor([ids])
+            alone = model.generate(prompt, attention_mask=torch.ones_like(prompt), max_new_tokens=limits[name])
+            assert replies[name] == alone[0, len(ids) :].tolist()
+            stopped += replies[name][-1] == 2
+            chats[name] = ids + replies[name] + [3 + turn + place] * (1 + place)
+        chats.pop("abcd"[turn])
+
+    assert stopped
+    assert computed[0] == (3, 5)  # the opening that two rows share is read once
+    assert (max(width for _, width in computed) == 5) == (architecture == "llama")  # and earlier turns never again
+
+
+def test_the_seed_is_in_the_prompt_but_hidden_from_the_model():
+    rows, tokenizer = seed_dataset(2, first=2**40), smol_tokenizer()
+    assert [seed_of(prompt) for prompt in rows["prompt"]] == list(rows["seed"]) == [2**40, 2**40 + 1]
+    assert len({tokenizer.apply_chat_template(prompt, tokenize=False) for prompt in rows["prompt"]}) == 1
+
+
+def changed(**fields):
+    tokenizer = smol_tokenizer()
+    tokenizer.chat_template = fields["template"]
+    return tokenizer
+
+
+@pytest.mark.parametrize(
+    ("attempt", "mend"),
+    [
+        (lambda: roll(TINY, [], [0], protocol="native"), r"drops tools.*use_tool_template"),
+        (lambda: roll("live", [], [0], use_tool_template(smol_tokenizer()), protocol="native"), "arrive late"),
+        (lambda: roll(TINY, [], [0], limits=(100, None)), "no room"),
+        (lambda: roll(TINY, [], [0], changed(template=None)), "instruction-tuned"),
+        (lambda: roll(TINY, [], [0], changed(template="{{ messages[-1].content }}END")), "set tokenizer.eos_token"),
+        (lambda: roll(TINY, [["x"]], [0], changed(template="{{ messages[-1].content }}<|im_end|>")), "only appends"),
+        (lambda: Rollouts("tiny", latncy=2), "did you mean 'latency'"),
+        (lambda: Rollouts(TINY, latency=2), "to Episodes"),
+        (lambda: Rollouts()([], SimpleNamespace(processing_class=None, args=SimpleNamespace(top_p=0.9))), "top_p"),
+        (lambda: seed_of("Solve it."), "seed_dataset"),
+        (lambda: seed_dataset(0), "1 or more"),
+    ],
+)
+def test_what_would_train_on_the_wrong_thing_is_refused_with_the_mend(attempt, mend):
+    with pytest.raises(InputError, match=mend):
+        attempt()
