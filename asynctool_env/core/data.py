@@ -77,17 +77,17 @@ def _bounded_copy(value: Any, depth: int, room: list[int]) -> Any:
 
 
 class ReadOnly(dict[str, Any]):
-    """A dict that observations can share, since nobody can change it. Copies of it are ordinary dicts."""
+    """A dict that observations can share, since nobody can change it."""
 
     __slots__ = ()
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
-        raise TypeError("tool descriptions are shared between observations: change a copy.deepcopy of this one")
+        raise TypeError("tool descriptions are shared between observations: change a dict() of this one")
 
     __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return dict, (dict(self),)
+        return ReadOnly, (dict(self),)
 
 
 def read_only(value: Any) -> Any:

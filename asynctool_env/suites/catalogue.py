@@ -15,6 +15,8 @@ from asynctool_env.suites.suite import FixedSuite, GeneratedSuite, Suite
 #: needs numba and `bfcl` another package.
 SUITES = {
     "tiny": "composition:TINY",
+    "tiny-varied": "varied:VARIED",
+    "tiny-unseen": "varied:UNSEEN",
     "paper": "composition:PAPER",
     "paper4": "composition:PAPER4",
     "bfcl": "bfcl:suite",

@@ -66,9 +66,7 @@ def own_offers(name: str) -> Mapping[str, Offer]:
     return dict.fromkeys(book(name).toolkit.specs({}), Offer(name, 1))
 
 
-def _distinct_tasks(
-    dice: Dice, books: Sequence[TemplateBook], shapes: Sequence[Shape], tools: Any = None
-) -> list[Task]:
+def distinct_tasks(dice: Dice, books: Sequence[TemplateBook], shapes: Sequence[Shape], tools: Any = None) -> list[Task]:
     """A task from each book, no two of them made of the same templates and routes."""
     tasks: list[Task] = []
     for templates in books:
@@ -83,7 +81,7 @@ def _distinct_tasks(
 
 def _paper_like(dice: Dice, count: int, mix: str) -> Scenario:
     names = [dice.pick(NAMES)] * count if mix == "similar" else dice.sample(NAMES, count)
-    tasks = _distinct_tasks(dice, [book(name) for name in names], _PAPER_SHAPES)
+    tasks = distinct_tasks(dice, [book(name) for name in names], _PAPER_SHAPES)
     return scenario_of(tasks, PAPER_LATENCY, dice.word(), generated=True, tags={"mix": mix})
 
 
@@ -102,7 +100,7 @@ def _tiny_book() -> TemplateBook:
 
 def _tiny(dice: Dice, index: int) -> Scenario:
     tools = dict.fromkeys(_TINY_TOOLS, Offer("tickets", 1))
-    tasks = _distinct_tasks(dice, [_tiny_book()] * 2, [Shape(2, "sequential", lookalikes=1)], tools)
+    tasks = distinct_tasks(dice, [_tiny_book()] * 2, [Shape(2, "sequential", lookalikes=1)], tools)
     return scenario_of(tasks, Latency.parse(2), dice.word(), generated=True, tags={"mix": "similar"})
 
 

@@ -21,7 +21,7 @@ TASK_PROPERTY = {TASK_ARGUMENT: {"type": "string", "description": "The id of the
 CONTROLS = {
     "wait": Control(
         "wait(ticks: int = null)",
-        "Wait for the next result, or for a number of ticks.",
+        "Wait for the next result, or for some ticks.",
         {"ticks": {"type": "integer", "minimum": 1}},
         [],
     ),

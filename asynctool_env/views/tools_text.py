@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from asynctool_env.core.actions import Action, Answer, Call, Cancel, Finish, Unreadable, Wait
+from asynctool_env.core.actions import Action, Answer, Call, Cancel, Finish, Think, Unreadable, Wait
 from asynctool_env.core.data import copy_json, json_text
 from asynctool_env.core.scenario import Scenario, Task
 from asynctool_env.core.tool_spec import TASK_ARGUMENT
@@ -22,6 +22,7 @@ class ToolsText:
         self._by_id = {task.id: task for task in scenario.tasks}
         self._tasks: list[Task] = []  # those that have arrived
         self._askers: list[str] = []
+        self._calls_left = 0  # in the reply that is being played
         self._controls: list[str] = []
         self._more_tasks = self._anything_coming = False
         self._limited = prompt.limited_services(scenario)
@@ -61,6 +62,7 @@ class ToolsText:
             return [Wait() if self._anything_coming and not finished else Finish()]
         if self._protocol == "paper" and len(calls) > 1:
             return [Unreadable("make one call a turn; none of these was carried out")]
+        self._calls_left = len(calls)
         return [to_action(call, self._askers) for call in calls]
 
     def describe(self, action: Action, observation: Mapping[str, Any]) -> str:
@@ -72,8 +74,12 @@ class ToolsText:
             lines += self._arrivals(observation)
         self._more_tasks = observation["more_tasks"]
         self._anything_coming = self._more_tasks or bool(observation["pending"])
-        lines.append(self._status(observation))
-        return "\n".join(lines)
+        self._calls_left -= type(action) is not Think
+        if self._calls_left <= 0:
+            lines.append(self._status(observation))
+        elif type(action) is Call and any(call["elapsed"] == 0 for call in observation["pending"]):
+            lines.append(f"{observation['pending'][-1]['id']} is pending.")  # the rest is told after the last call
+        return "\n".join(lines) or f"Tick {observation['time']}."
 
     def _arrivals(self, observation: Mapping[str, Any]) -> list[str]:
         """The new tasks, after their tools. Tasks with the very same tools share one list."""

@@ -46,7 +46,7 @@ def brute_force(episode):
 
 
 def small_episode(seed):
-    """Three two-step tasks, or two generated graphs, on scarce slots; some with arrivals, deadlines or a tight limit."""
+    """Three short chains or two generated graphs, on scarce slots; some with arrivals, deadlines or a tight limit."""
     rng, timed = random.Random(seed), seed % 3 == 1
     if seed % 4 == 0:
         tasks = [task for task in contended_tasks(Dice(f"small {seed}"), 14) if len(task.plan) <= 4][:2]

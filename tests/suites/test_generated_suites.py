@@ -5,6 +5,7 @@ import random
 import re
 from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 from support import task_checks
@@ -120,7 +121,7 @@ def test_answering_from_the_request_alone_solves_nothing(suite):
 @cheated_suites
 def test_replaying_another_episodes_calls_solves_nothing(suite):
     episodes = scenarios(suite, count=101)
-    for source, target in zip(episodes, episodes[1:], strict=False):
+    for source, target in pairwise(episodes):
         actions = [action_for(t, i, a) for t in source.tasks for i, a in enumerate(t.reference.arguments)]
         assert one_by_one(source, actions) > 0.5 and one_by_one(target, actions) == 0
 

@@ -1,0 +1,1 @@
+"""Fine-tuning a language model on the text view: imitation (SFT), then reinforcement (GRPO)."""
