@@ -80,6 +80,13 @@ class ClusterPool:
                 return job.lost("every worker that played this episode died")
             except self._distributed.CancelledError as error:
                 raise self._scheduler_lost() from error
+            except (InputError, Outage):
+                raise
+            except Exception as error:
+                raise InputError(
+                    f"the cluster cannot run this ({type(error).__name__}: {error}): its scheduler and workers need "
+                    "the same packages and modules as this process"
+                ) from error
 
     def _check_scheduler(self) -> None:
         if self._client.status != "running":

@@ -114,7 +114,7 @@ class Player:
             return job.lost(str(outage), _tokens(agent, reports))
         except Exception as error:
             cause = str(error) if isinstance(error, InputError) else _cause(error)
-            raise AgentError(f"the agent {job.agent} failed in episode {job.episode}: {cause}") from error
+            raise AgentError(f"{job.agent} cannot play episode {job.episode}: {cause}") from error
         second = {"second_try": tries[1]} if len(tries) > 1 else {}
         tokens = _tokens(agent, [attempt["report"] for attempt in tries])
         return job.record(tokens=tokens, **self._facts(env.engine, job.episode, tries[0]), **tries[0], **second)

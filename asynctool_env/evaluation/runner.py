@@ -96,7 +96,7 @@ class _Dispatcher:
         self._in_a_row: Counter[str] = Counter()
         self._given_up: set[str] = set()
         self._last_outage = ""
-        self._failure: InputError | None = None
+        self._failure: Exception | None = None
 
     def play_all(self) -> None:
         writer, settings = self._writer, self._writer.run.settings
@@ -138,7 +138,7 @@ class _Dispatcher:
         self._running -= 1
         try:
             record = self._pool.collect()
-        except InputError as error:
+        except Exception as error:
             self._failure = self._failure or error
             return
         agent = record["agent"]

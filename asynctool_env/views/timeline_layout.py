@@ -10,11 +10,13 @@ from asynctool_env.core.calls import CANCELLED, ERROR, FAULT, LOST, PENDING, REF
 Timeline = Mapping[str, Any]  # as `core.timeline` makes it
 
 MAX_LANES = 12  # of one task; further bars overlap
+LONGEST_LABEL = 120  # characters; a refused call has whatever name the agent wrote
 INK, MUTED, GRID, IDLE, FAILED = "#1c2430", "#5d6877", "#dfe3e8", "#c9ced6", "#c2362b"
 #: Light enough to write on, and red is left to failures.
 SERVICE_COLOURS = ("#9cc6e8", "#f2c879", "#95d5bb", "#cdb4e0", "#d7dd8e", "#c4b5a3", "#a9dde3", "#b4bde8")
 FAILURES = (ERROR, FAULT, REFUSED)
 UNFINISHED = (PENDING, CANCELLED, LOST)
+_FEWEST_CHARACTERS = 8  # of a word that is cut
 
 
 class Row(NamedTuple):
@@ -62,4 +64,7 @@ def shortened(text: str, characters: int) -> str:
     """`text` in at most so many characters, or nothing if too little of it would be left to read."""
     if len(text) <= characters:
         return text
-    return f"{text[: characters - 1]}…" if characters > 7 else ""
+    if characters >= _FEWEST_CHARACTERS:
+        return f"{text[: characters - 1]}…"
+    first_word = text.partition(" ")[0]
+    return first_word if len(first_word) <= characters else ""

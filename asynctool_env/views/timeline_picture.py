@@ -18,6 +18,7 @@ from asynctool_env.views.timeline_layout import (
     GRID,
     IDLE,
     INK,
+    LONGEST_LABEL,
     MUTED,
     UNFINISHED,
     Timeline,
@@ -91,7 +92,7 @@ class _Canvas:
 
     def bar(self, bar: Mapping[str, Any], top: float, height: float, colour: str) -> None:
         left, status = self._x(bar["start"]), bar["status"]
-        right = max(self._x(bar["end"]) - 1, left + 1)
+        right = max(self._x(bar["end"]) - 2, left + 1)
         box = (left, top, right, top + max(height - 3, 1))
         if status in UNFINISHED:
             self._draw.rectangle(box, fill="white", outline=colour, width=2)
@@ -100,5 +101,5 @@ class _Canvas:
         else:
             self._draw.rectangle(box, fill=INK if status == "answer" else colour)
         if height > _FONT_SIZE + 3:
-            label = shortened(one_line(bar["label"]), int((right - left - 8) / _CHARACTER_WIDTH))
+            label = shortened(one_line(bar["label"][:LONGEST_LABEL]), int((right - left - 8) / _CHARACTER_WIDTH))
             self.write(left + 5, top + height / 2 - 1, label, "white" if status == "answer" else INK, "lm")

@@ -36,11 +36,15 @@ def chromium():
             yield driver
 
 
-def wait_for_episode(driver, episode):
+def wait_until(driver, condition):
     from selenium.webdriver.support.wait import WebDriverWait
 
+    WebDriverWait(driver, 60, 0.02).until(lambda _: condition())
+
+
+def wait_for_episode(driver, episode):
     shown = "return document.getElementById('shown').textContent"
-    WebDriverWait(driver, 60, 0.02).until(lambda driver: driver.execute_script(shown) == f"Episode {episode}.")
+    wait_until(driver, lambda: driver.execute_script(shown) == f"Episode {episode}.")
 
 
 def open_report(driver, path, episode=0):

@@ -21,7 +21,7 @@ class Quitter:
 
 
 class Moody(RuleAgent):
-    """Solves an episode if its seed is even, and otherwise gives up. Each try costs it ten tokens."""
+    """Gives up on a third of the episodes, by its seed, and solves the others. Each try costs it ten tokens."""
 
     needs = ("plan", "seed")
 
@@ -30,7 +30,7 @@ class Moody(RuleAgent):
 
     def reset(self, observation, plan, seed):
         super().reset(observation, plan)
-        self.willing = seed % 2 == 0
+        self.willing = seed % 3 != 2
 
     def act(self, observation):
         return super().act(observation) if self.willing else Finish()

@@ -8,7 +8,7 @@ from functools import reduce
 import numpy as np
 
 from asynctool_env.core.diagnosis import DIAGNOSES
-from asynctool_env.evaluation.report.comparison import Comparison, Condition, model_settings, setting_text
+from asynctool_env.evaluation.report.comparison import NO_OVERRIDES, Comparison, Condition, model_settings, setting_text
 from asynctool_env.evaluation.report.table import AGENT, CONDITION, EPISODES, Column, Row, Table
 from asynctool_env.evaluation.results import DIAGNOSIS, METRIC, TAG, Numbers, Results, natural_order
 from asynctool_env.evaluation.statistics import Estimate, mean_estimate
@@ -41,7 +41,7 @@ def by_tasks(comparison: Comparison) -> Table:
             **_outcomes({heading(*key): group for key, group in groups.items()}, order),
         }
         for condition, title, _, groups in entries
-        if groups and order != [heading("1", "")]
+        if groups and len(order) > 1
     ]
     mixed = any(mix for *_, groups in entries for _, mix in groups)
     caption = "Episodes by their number of tasks" + (", from one category (similar) or several (cross)." * mixed or ".")
@@ -58,7 +58,7 @@ def by_latency(comparison: Comparison) -> Table:
     order = [f"Latency {latency}" for latency in latencies]
     rows = [
         {
-            CONDITION: others or ("as the suite has it" if any(other for other, _ in grouped) else None),
+            CONDITION: others or (NO_OVERRIDES if any(other for other, _ in grouped) else None),
             AGENT: title,
             **_outcomes({f"Latency {latency}": group for latency, group in groups.items()}, order),
         }

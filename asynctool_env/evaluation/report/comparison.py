@@ -15,6 +15,7 @@ from asynctool_env.evaluation.results import Results, load_results, natural_orde
 
 #: The overrides in which the runs of one report may differ.
 VARIABLES = ("latency", "hazards", "hints")
+NO_OVERRIDES = "the suite's own settings"
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Condition:
 
     @property
     def title(self) -> str:
-        return self.title_without() or "as the suite has it"
+        return self.title_without() or NO_OVERRIDES
 
     def title_without(self, *names: str) -> str:
         return ", ".join(f"{name} {value}" for name, value in self.overrides.items() if name not in names)

@@ -82,7 +82,7 @@ class EpisodeReader(ExitStack):
         facts = {"latency": record.get("latency"), **record["tags"]}
         return {
             "svg": self.svg(records),
-            "facts": _text(" · ".join(f"{name} {value}" for name, value in facts.items() if value is not None)),
+            "facts": _text(", ".join(f"{name} {value}" for name, value in facts.items() if value is not None)),
             "requests": [[_text(task), _text(text)] for task, text in requests.items()],
             "transcripts": [
                 _transcript(title + suffix, attempt)

@@ -7,13 +7,15 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
-from asynctool_env.evaluation.report.rankings import SEES
+from asynctool_env.evaluation.report.rankings import AGAINST, SEES
 from asynctool_env.evaluation.report.table import AGENT, CONDITION, Column, Row, Table
 from asynctool_env.evaluation.statistics import Estimate
 from asynctool_env.views.terminal import printable
 
 _PLOT_WIDTH, _PLOT_MARGIN = 170, 6
-_DEEPEST_SHADE = 0.5
+_DEEPEST_SHADE = 0.4
+_COLUMNS_OF_A_WIDE_TABLE = 8
+_CHARACTER_WIDTH = 0.47  # ems, on average in an interval
 
 
 def escape(text: object) -> str:
@@ -25,10 +27,9 @@ def to_html(table: Table) -> str:
     spans = {column: _span(column, table.rows) for column in columns if column.plotted}
     caption = f"<figcaption>{escape(table.caption)}</figcaption>"
     body = "".join(_body(table.rows, columns, spans))
-    figure = (
-        f'<figure class="table"><div class="scroll" tabindex="0"><table><thead>{_head(columns, spans)}</thead>{body}</table></div>'
-        f"{caption}</figure>"
-    )
+    width = "wide" if len(columns) + len(spans) >= _COLUMNS_OF_A_WIDE_TABLE else ""
+    grid = f'<table class="{width}"><thead>{_head(columns, spans)}</thead>{body}</table>'
+    figure = f'<figure class="table"><div class="scroll" tabindex="0">{grid}</div>{caption}</figure>'
     if table.folded:
         return f'<details id="{table.name}"><summary>{escape(table.title)}</summary>{figure}</details>\n'
     return f'<section id="{table.name}"><h2>{escape(table.title)}</h2>{figure}</section>\n'
@@ -52,6 +53,7 @@ def _head(columns: Sequence[Column], spans: dict[Column, tuple[float, float]]) -
 
 def _body(rows: Sequence[Row], columns: Sequence[Column], spans: dict[Column, tuple[float, float]]) -> Iterator[str]:
     width = len(columns) + len(spans)
+    longest = {column: max(len(column.write_interval(row.get(column))) for row in rows) for column in columns}
     for condition, members in groupby(rows, key=lambda row: row.get(CONDITION)):
         yield "<tbody>"
         if condition:
@@ -61,7 +63,7 @@ def _body(rows: Sequence[Row], columns: Sequence[Column], spans: dict[Column, tu
             yield '<tr class="repeat">' if previous and row.get(AGENT) == previous else "<tr>"
             previous = row.get(AGENT)
             for column in columns:
-                yield _cell(column, row.get(column))
+                yield _cell(column, row.get(column), longest[column])
                 if column.plotted:
                     yield f'<td class="plot">{_plot(row.get(column), spans[column], row.get(SEES))}</td>'
             yield "</tr>"
@@ -76,16 +78,19 @@ def _minus(number: str) -> str:
     return number.replace("-", "\N{MINUS SIGN}")
 
 
-def _cell(column: Column, value: Any) -> str:
+def _cell(column: Column, value: Any, longest_interval: int) -> str:
     if column.kind == "text":
         text = escape(column.write(value))
+        if column in (AGENT, AGAINST) and "?" in text:  # a model's own settings go on a line below its name
+            text = '{}<span class="settings">?{}</span>'.format(*text.split("?", 1))
         if column == AGENT:
             return f'<th scope="row" class="text">{text}</th>'
         return f'<td class="text {text if column == SEES else ""}">{text}</td>'
     text = _minus(column.write(value))
     text = f"<b>{text}</b>" if column.stands_out(value) else text
-    if interval := column.write_interval(value):
-        text += f' <span class="interval">{_minus(interval)}</span>'
+    if longest_interval:  # all of a column's intervals get one width, so that its values line up
+        room = f"--room:{longest_interval * _CHARACTER_WIDTH:.1f}em"
+        text += f' <span class="interval" style="{room}">{_minus(column.write_interval(value))}</span>'
     shade = f' style="--shade:{_DEEPEST_SHADE * value:.2f}"' if column.shaded and value else ""
     return f'<td class="number"{shade}>{text}</td>'
 

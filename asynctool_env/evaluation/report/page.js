@@ -68,7 +68,7 @@ async function show(place) {
   byId("status").textContent = "";
   byId("timelines").innerHTML = details.svg;
   byId("shown").textContent = `Episode ${episode}.`;
-  byId("facts").textContent = details.facts && `(${details.facts})`;
+  byId("facts").textContent = details.facts && `Here: ${details.facts}.`;
   byId("download").href = `data:image/svg+xml;charset=utf-8,${encodeURIComponent(details.svg)}`;
   byId("download").download = `episode-${episode}.svg`;
   byId("requests").replaceChildren(...details.requests.flatMap(([id, text]) => [element("dt", id), element("dd", text)]));

@@ -61,9 +61,11 @@ def _subtitle(comparison: Comparison) -> str:
     latencies = {latency for results in entries for latency in results.counts("latency")}
     overrides = {"latency": min(latencies)} if len(latencies) == 1 else {}
     overrides |= episodes["overrides"] if len(conditions) == 1 else {}
+    task_counts = sorted({int(count) for results in entries for count in results.counts("task_count")})
+    tasks = " to ".join(map(str, dict.fromkeys(task_counts[:1] + task_counts[-1:])))
     facts = [
         f"{episodes['split'].capitalize()} split, version {episodes['version']}",
-        f"{count:,} episode{'s' * (count != 1)}",
+        f"{count:,} episode{'s' * (count != 1)}" + (f" of {tasks} tasks" if tasks not in ("", "1") else ""),
         f"{samples} samples of each" if samples > 1 else "",
         f"{len(conditions)} conditions" if len(conditions) > 1 else "",
         *(f"{name.replace('_', ' ')} {setting_text(value)}" for name, value in overrides.items()),

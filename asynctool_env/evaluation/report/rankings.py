@@ -19,7 +19,7 @@ from asynctool_env.evaluation.statistics import (
 )
 from asynctool_env.evaluation.summary import metric, second_try
 
-SEES = Column("Sees")
+SEES, AGAINST = Column("Sees"), Column("Against")
 _MOST_K = 10  # further columns of pass^k are left to the CSV of all figures, but for the last
 
 
@@ -35,7 +35,7 @@ def leaderboard(comparison: Comparison) -> Table:
                 EPISODES: len(results.episodes),
                 Column("Score", "score", plotted=True): score_of(results),
                 Column("Success", "percent"): success_of(results),
-                Column("Tasks solved", "percent"): metric(results, "task_success"),
+                Column("Tasks", "percent"): metric(results, "task_success"),
                 Column("Ratio", "score", "Time / oracle's"): results.mean("time_ratio"),
                 Column("Episodes", "count", "Time / oracle's"): timed or None,
                 Column("Tokens", "count"): results.tokens or None,
@@ -43,11 +43,11 @@ def leaderboard(comparison: Comparison) -> Table:
             }
         )
     caption = (
-        "Means over episodes, with 95% intervals. Success means that every task was solved in time. An agent that sees "
-        "the plan chooses only when to call, and one that sees the scenario knows its luck too: neither is a rival to "
-        "one that has only its observations. "
+        "Means over episodes, with 95% intervals. Success is the share of episodes, and Tasks that of tasks, solved in "
+        "time. An agent that sees the plan chooses only when to call, and one that sees the scenario knows its luck "
+        "too: neither is a fair rival to one that has only its observations."
     )
-    return Table("leaderboard", "Leaderboard", caption + " ".join(_cautions(comparison)), rows)
+    return Table("leaderboard", "Leaderboard", " ".join([caption, *_cautions(comparison)]), rows)
 
 
 def _cautions(comparison: Comparison) -> Iterable[str]:
@@ -83,7 +83,7 @@ def _pairs(comparison: Comparison, choose: Callable[[list[str]], Iterable[tuple[
         played = [title for title, results in condition.agents.items() if len(results)]
         for first, second in choose(played):
             difference = _difference(condition.agents[first], condition.agents[second])
-            rows.append({CONDITION: condition.title, AGENT: first, Column("Against"): second, **difference})
+            rows.append({CONDITION: condition.title, AGENT: first, AGAINST: second, **difference})
     return rows
 
 

@@ -14,6 +14,7 @@ from asynctool_env.views.timeline_layout import (
     GRID,
     IDLE,
     INK,
+    LONGEST_LABEL,
     MUTED,
     UNFINISHED,
     Row,
@@ -71,6 +72,10 @@ def _diamond(x: float, y: float) -> str:
     return f'<path d="M{x:.1f} {y - 5:.1f}l5 5-5 5-5-5z" stroke="#fff"/>'
 
 
+def _corner(right: float, top: float) -> str:
+    return f'<path class="hazard" d="M{right:.1f} {top}v10l-10-10z" fill="{FAILED}"/>'
+
+
 class _Figure:
     """Draws downwards: `y` is where the next part goes."""
 
@@ -80,6 +85,7 @@ class _Figure:
         self._scale = (_RIGHT - _LEFT) / self._span
         self._colours = service_colours(panel.timeline for panel in panels)
         self._used: set[str] = set()  # what the key must explain
+        self._faults: dict[str, str] = {}  # in the panel being drawn, by call
 
     def _x(self, time: float) -> float:
         return _LEFT + time * self._scale
@@ -94,6 +100,8 @@ class _Figure:
         )
         self.y += _HEADING
         rows, top = rows_of(timeline), self.y
+        # A hazard that changes a result leaves the call's status as it was, so only the last `info` tells of it.
+        self._faults = {fault["call"]: f"{fault['type']} ({fault['form']})" for fault in panel.info.get("faults", ())}
         yield f'<path class="grid" d="M{_LEFT} {top}H{_RIGHT}"/>'
         for row in rows:
             yield from self._row(row, tasks.get(row.task["id"]) if row.task else None, timeline["time_limit"])
@@ -121,7 +129,8 @@ class _Figure:
             f'<tspan class="muted">{weight}</tspan></text><path class="grid" d="M{_LEFT} {top + height}H{_RIGHT}"/>'
         )
         for place, lane in enumerate(row.lanes):
-            yield from (self._bar(bar, top + 4 + place * _LANE) for bar in lane)
+            for bar in lane:
+                yield from self._bar(bar, top + 4 + place * _LANE)
         for moment in (row.task["arrival"], row.task["deadline"]) if row.task else ():
             if 0 < moment <= self._span and moment < time_limit:
                 self._used.add("limit")
@@ -131,25 +140,30 @@ class _Figure:
             yield _diamond(self._x(outcome["completed"]), top + 4 + _BAR / 2)
         self.y += height
 
-    def _bar(self, bar: Mapping[str, Any], y: int) -> str:
+    def _bar(self, bar: Mapping[str, Any], y: int) -> Iterator[str]:
         status, x = bar["status"], self._x(bar["start"])
         width = max((bar["end"] - bar["start"]) * self._scale - 1, 1)
         kind = "failed" if status in FAILURES else "unfinished" if status in UNFINISHED else ""
         self._used.add(kind or status)
         fill = {"answer": MUTED, REFUSED: "#fff"}.get(status) or self._colours[bar["service"]]
-        details = _escape(f"{bar['label']:.200}: {status}, ticks {bar['start']} to {bar['end']}")
-        shape = (
+        name, fault = bar["label"][:LONGEST_LABEL], self._faults.get(bar["id"])
+        details = f"{name}: {status}, ticks {bar['start']} to {bar['end']}" + (f"; hazard: {fault}" if fault else "")
+        yield (
             f'<rect class="{kind}" x="{x:.1f}" y="{y}" width="{width:.1f}" height="{_BAR}" rx="2" fill="{fill}">'
-            f"<title>{details}</title></rect>"
+            f"<title>{_escape(details)}</title></rect>"
         )
-        label = "" if status == "answer" else shortened(bar["label"], int((width - 6) / _CHARACTER_WIDTH))
-        return shape + (f'<text class="label" x="{x + 4:.1f}" y="{y + 11}">{_escape(label)}</text>' if label else "")
+        if status != "answer" and (label := shortened(name, int((width - 6) / _CHARACTER_WIDTH))):
+            yield f'<text class="label" x="{x + 4:.1f}" y="{y + 11}">{_escape(label)}</text>'
+        if fault:
+            self._used.add("hazard")
+            yield _corner(x + width, y)
 
     def key(self) -> Iterator[str]:
         swatch = '<rect width="16" height="10" y="-9" rx="2" {}/>'.format
         meanings = {
             "answer": (swatch(f'fill="{MUTED}"'), "answer"),
             "failed": (swatch('class="failed" fill="#fff"'), "failed or refused"),
+            "hazard": (_corner(16, -9), "hazard struck"),
             "unfinished": (swatch('class="unfinished" fill="#fff"'), "cancelled or lost"),
             "solved": (_diamond(10, -4), "task solved"),
             "limit": (f'<path d="M10 -10v12" stroke="{INK}" stroke-width="1.5"/>', "arrival or deadline"),
