@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable
 
 from asynctool_env.cli.options import add_suite_arguments, episodes_of, positive
 from asynctool_env.core.errors import InputError
 from asynctool_env.suites.episodes import SPLITS, Episodes
 from asynctool_env.suites.files import write_suite
+from asynctool_env.suites.rewording import Rewording
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,11 +40,40 @@ def _selection(arguments: argparse.Namespace) -> tuple[Episodes, range]:
 
 def _add_scenarios(parser: argparse.ArgumentParser) -> None:
     _add_selection(parser, split="test")
+    parser.add_argument("--reword", metavar="MODEL", help="llm:MODEL or hf:MODEL, to reword the requests")
+    parser.add_argument("--base-url", metavar="URL", help="of the OpenAI-compatible server for llm:MODEL")
     parser.set_defaults(export=_export_scenarios)
 
 
 def _export_scenarios(arguments: argparse.Namespace) -> None:
+    if arguments.base_url and not (arguments.reword or "").startswith("llm:"):
+        raise InputError("--base-url is for --reword llm:MODEL: give that too, or leave it out")
     episodes, numbers = _selection(arguments)
-    scenarios: Iterable[Any] = (episodes[number] for number in numbers)
-    count = write_suite(arguments.out, scenarios)
+    scenarios = (episodes[number] for number in numbers)
+    rewording = None if arguments.reword is None else Rewording(_text_model(arguments.reword, arguments.base_url))
+    count = write_suite(arguments.out, rewording.apply(scenarios) if rewording else scenarios)
     print(f"Wrote {count} scenarios to {arguments.out}.", file=sys.stderr)
+    if rewording:
+        outcomes = ", ".join(f"{outcome} {times}" for outcome, times in rewording.outcomes.most_common())
+        print(f"Rewordings: {outcomes}.", file=sys.stderr)
+
+
+def _text_model(address: str, base_url: str | None) -> Callable[[str], str]:
+    from asynctool_env.baselines.models import ContextOverflow, LocalModel, Model, ServerModel
+
+    kind, _, name = address.partition(":")
+    if kind not in ("llm", "hf") or not name:
+        raise InputError(f"cannot reword with {address!r}: give llm:MODEL or hf:MODEL")
+    model: Model = ServerModel(name, base_url) if kind == "llm" else LocalModel(name)
+    if isinstance(model, ServerModel):
+        model.check()
+
+    def reply(prompt: str) -> str:
+        """Nothing, where the model could not finish: the request then stays as it is."""
+        try:
+            completion = model.complete([{"role": "user", "content": prompt}])
+        except ContextOverflow:
+            return ""
+        return "" if completion.cut_off else completion.message.get("content") or ""
+
+    return reply

@@ -7,6 +7,7 @@ from typing import Any
 
 from asynctool_env.core.draws import MASK
 from asynctool_env.core.errors import unknown
+from asynctool_env.core.hazards.hints import MODES, with_hints
 from asynctool_env.core.latency import Latency
 from asynctool_env.core.scenario import AMPLE_SLOTS, FORMAT_VERSION, Scenario, Task, default_time_limit
 from asynctool_env.suites.files.nodes import Node
@@ -30,6 +31,7 @@ OPTIONAL: dict[str, Callable[[Node], Any]] = {
     "seed": lambda node: node.whole(0, MASK),
     "limit_factor": lambda node: node.whole(1, 100),
     "generated": Node.flag,
+    "hints": lambda node: node.choice("hint mode", MODES),
     "tags": Node.mapping,
 }
 
@@ -56,7 +58,8 @@ def read_scenario(node: Node, finder: ToolkitFinder) -> Scenario:
             entry["arrival"].refuse(f"a task must arrive before the time limit, which is {settings['time_limit']}")
     # Receipts make timing-only plans as binding as generated ones. A deadline of the user's own must not be rescaled.
     settings.setdefault("generated", all("calls" in entry and "deadline" not in entry for entry in entries))
-    return Scenario(tuple(tasks), _read_services(node, tasks), **settings)
+    scenario = Scenario(tuple(tasks), _read_services(node, tasks), **settings)
+    return with_hints(scenario, scenario.hints) if "hints" in settings else scenario
 
 
 def _read_tasks(scenario: Node, finder: ToolkitFinder) -> list[Task]:

@@ -47,7 +47,7 @@ def read_task(node: Node, default_id: str, finder: ToolkitFinder, seconds_per_ti
         node.allow("id", "request", "calls", *OPTIONAL)
         task = Task(id=task_id, **read_timing(node, task_id, seconds_per_tick) | node.given(OPTIONAL))
     else:
-        node.allow("id", "request", "toolkit", "state", "tools", "plan", "answer", "calls", *OPTIONAL)
+        node.allow("id", "request", "toolkit", "state", "tools", "plan", "answer", "spares", "calls", *OPTIONAL)
         task = _with_toolkit(node, task_id, finder)
     if task.deadline is not None and task.deadline <= task.arrival:
         node["deadline"].refuse(f"a deadline is a tick after the task's arrival, which is at {task.arrival}")
@@ -73,8 +73,20 @@ def _with_toolkit(node: Node, task_id: str, finder: ToolkitFinder) -> Task:
             raise
         except Exception as error:
             raise InputError(f"{toolkit.name} cannot start from this state: {type(error).__name__}: {error}") from error
-    tools = _read_offers(node, specs, toolkit.name)
-    return replace(draft, tools=tools, plan=read_plan(node, {name: specs[name] for name in tools}))
+    spares = node["spares"].members() if "spares" in node else {}
+    draft = replace(draft, spares={name: _read_spare(name, tool, specs) for name, tool in spares.items()})
+    tools = _read_offers(node, draft.specs if "tools" in node else specs, toolkit.name)
+    for name, tool in spares.items():
+        tools.setdefault(name, tools[tool.choice("tool", tools)])
+    return replace(draft, tools=tools, plan=read_plan(node, {name: specs[name] for name in tools if name in specs}))
+
+
+def _read_spare(name: str, tool: Node, specs: Mapping[str, ToolSpec]) -> str:
+    with tool.blamed():
+        ToolSpec(name, "")
+    if name in specs:
+        tool.refuse(f"a spare needs a name of its own, and the toolkit has a tool {name!r}")
+    return tool.choice("tool", specs)
 
 
 def _read_offers(task: Node, specs: Mapping[str, ToolSpec], own_service: str) -> dict[str, Offer]:

@@ -68,7 +68,8 @@ def _guarded(load: Callable[[], Any], address: str) -> Any:
     try:
         return load()
     except Exception as error:
-        raise InputError(f"cannot load the toolkit {address}: {type(error).__name__}: {error}") from error
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"cannot load the toolkit {address}: {type(error).__name__}: {cause}") from error
 
 
 def _checked(toolkit: Any, given: Any) -> type[Toolkit]:
@@ -78,4 +79,7 @@ def _checked(toolkit: Any, given: Any) -> type[Toolkit]:
         raise InputError(
             f'give {toolkit.__name__} a name for scenario files, as in name = "{toolkit.__name__.lower()}"'
         )
+    if toolkit.specs.__func__ is Toolkit.specs.__func__:  # type: ignore[attr-defined]
+        # Schemas are built on first use, which would otherwise be in the middle of a run.
+        _guarded(lambda: [spec.schema for spec in toolkit.specs({}).values()], toolkit.__name__)
     return toolkit
