@@ -9,7 +9,7 @@ from support.scripted_model import Table, settings_of
 
 from asynctool_env.baselines.agent import knowledge, make_env, play
 from asynctool_env.baselines.catalogue import agent_factory
-from asynctool_env.baselines.llm.demonstration import Teacher, demonstrate
+from asynctool_env.baselines.llm.demonstration import ToolsTeacher, demonstrate
 from asynctool_env.baselines.llm.factory import class_for
 from asynctool_env.baselines.llm.menu import read_choice
 from asynctool_env.baselines.llm.schemas import call_schema, reply_schema
@@ -31,7 +31,7 @@ def rule_scores(episodes, count, rule="weighted-shortest"):
     return [play(agent, env, episode)["score"] for episode in range(count)]
 
 
-class CheckedTeacher(Teacher):
+class CheckedTeacher(ToolsTeacher):
     def complete(self, messages, tools=None, *, schema=None, seed=None):
         reply = super().complete(messages)
         assert (schema is not None) == self.settings.constrained

@@ -9,7 +9,7 @@ from support.scripted_model import Table, settings_of
 
 from asynctool_env.baselines.agent import make_env, play
 from asynctool_env.baselines.catalogue import agent_factory
-from asynctool_env.baselines.llm.demonstration import Teacher
+from asynctool_env.baselines.llm.demonstration import ToolsTeacher
 from asynctool_env.baselines.llm.graph import MAX_STEPS, read_graph
 from asynctool_env.baselines.llm.planner import GraphAgent
 from asynctool_env.baselines.models import Completion
@@ -112,7 +112,7 @@ def test_wait_for_orders_calls_that_share_no_value():
 def test_a_right_graph_is_scheduled_as_the_rule_schedules_the_reference_plan(rule):
     episodes, agent = Episodes("contended"), agent_factory(rule)()
     env = make_env(agent, episodes)
-    teacher = Teacher(GraphAgent, settings_of(f"mode=hybrid&scheduler={rule}"), episodes)
+    teacher = ToolsTeacher(GraphAgent, settings_of(f"mode=hybrid&scheduler={rule}"), episodes)
     for episode in range(12):
         assert teacher.play(episode)["score"] == play(agent, env, episode)["score"]
 

@@ -14,7 +14,9 @@ from asynctool_env.core.actions import Action
 from asynctool_env.core.draws import MASK, mix
 from asynctool_env.views.controls import to_call
 from asynctool_env.views.conversation import Message
+from asynctool_env.views.replies import ReplyError
 
+UNREADABLE = "<tool_call></tool_call>"  # said to a text environment, it costs what any broken reply costs
 _COSTS = ("requests", "prompt_tokens", "completion_tokens", "cached_tokens", "cut_off_replies")
 
 
@@ -115,6 +117,13 @@ def turn(content: str, tokens: int) -> Message:
 def prose(reply: Completion) -> str:
     """A reply's text, less any block of reasoning."""
     return str(reply.message.get("content") or "").rpartition("</think>")[2].strip()
+
+
+def whole_text(reply: Completion) -> str:
+    """The text of a plan. One that is cut off between two steps would pass for whole, so it raises `ReplyError`."""
+    if reply.cut_off:
+        raise ReplyError("It is longer than a reply may be.")
+    return prose(reply)
 
 
 def call_object(action: Action) -> dict[str, Any]:

@@ -23,7 +23,7 @@ from asynctool_env.views.controls import to_call, write_call
 from asynctool_env.views.conversation import Message
 from asynctool_env.views.tools_prompt import ALL_COMPLETED
 
-_CANDIDATES = 20  # a rule can miss a deadline, so the first episode that it solves is taken
+_CANDIDATES = 8  # of which the shortest that the teacher solves is shown
 
 
 def demonstrate(agent_class: type[ModelAgent], settings: Settings, world: str) -> list[Message]:
@@ -37,16 +37,21 @@ def demonstrate(agent_class: type[ModelAgent], settings: Settings, world: str) -
             f"{episodes.suite.name} cannot be the demonstration, which might then be a test episode: "
             "choose a generated suite"
         )
-    for episode in range(_CANDIDATES):
-        teacher = Teacher(agent_class, replace(settings, max_turns=None, tokens_per_tick=None), episodes)
+    teacher = teacher_for(agent_class, replace(settings, max_turns=None, tokens_per_tick=None), episodes)
+    # The shortest episode makes the shortest prompt.
+    for episode in sorted(range(_CANDIDATES), key=lambda episode: episodes[episode].time_limit):
         if teacher.play(episode)["is_success"]:
             turns = teacher.agent.report()["messages"][1:]
             return turns[:-1] if turns[-1]["role"] == "user" else turns
-    raise InputError(f"the rule solves no episode of {episodes.suite.name} to show: choose another suite")
+    raise InputError(f"no episode of {episodes.suite.name} could be solved for a demonstration: choose another suite")
+
+
+def teacher_for(agent_class: type[ModelAgent], settings: Settings, episodes: Episodes) -> Teacher:
+    return (ToolsTeacher if episodes.suite.world == "tools" else KitchenTeacher)(agent_class, settings, episodes)
 
 
 class Teacher:
-    """A `Model` that sees the environment, and writes what the weighted-shortest rule would do."""
+    """A `Model` that sees the environment, and writes an expert's actions in the form that its agent asks for."""
 
     def __init__(self, agent_class: type[ModelAgent], settings: Settings, episodes: Episodes) -> None:
         self.settings = settings
@@ -58,7 +63,8 @@ class Teacher:
 
     def complete(self, messages: Messages, tools: Any = None, **options: Any) -> Completion:
         if self.settings.plans:
-            message = self._graph(list(self.env.engine.plan.tasks.values()))
+            thought, lines, steps = self._plan()
+            message = self._message(thought, "\n".join(["Plan:"] * self.settings.reasons + lines), {"steps": steps})
         elif isinstance(self.agent, MenuAgent):
             message = self._choice(self._next_action(), [action for _, action in self.agent.menu])
         else:
@@ -66,7 +72,11 @@ class Teacher:
         return Completion({"role": "assistant", **message})
 
     def _next_action(self) -> Action:
-        return rules.next_action(self.env.engine.plan, rules.weighted_shortest)
+        raise NotImplementedError
+
+    def _plan(self) -> tuple[str, list[str], list[dict[str, Any]]]:
+        """A thought, and all that remains to do as lines and as JSON."""
+        raise NotImplementedError
 
     def _message(self, thought: str, text: str, fields: dict[str, Any]) -> Message:
         """A reply that is `text` or, if constrained, the JSON of `fields`."""
@@ -98,7 +108,35 @@ class Teacher:
         text = f"Choice: {number}" if self.settings.reasons else str(number)
         return self._message(_thought(action), text, {"choice": number})
 
-    def _graph(self, tasks: Sequence[TaskPlan]) -> Message:
+
+class KitchenTeacher(Teacher):
+    """Follows the planner."""
+
+    def play(self, episode: int) -> dict[str, Any]:
+        from asynctool_env.baselines.kitchen_oracle import KitchenOracle
+
+        oracle = KitchenOracle()
+        env = make_env(oracle, self.env.episodes)  # type: ignore[arg-type]
+        play(oracle, env, episode)
+        self._actions: list[Action] = [action for _, action in env.engine.actions]
+        return super().play(episode)
+
+    def _next_action(self) -> Action:
+        return self._actions[self.env.engine.time]
+
+    def _plan(self) -> tuple[str, list[str], list[dict[str, Any]]]:
+        lines = [write_call(to_call(action)) for action in self._actions]
+        return f"The order takes {len(lines)} actions.", lines, [*map(call_object, self._actions)]
+
+
+class ToolsTeacher(Teacher):
+    """Follows the reference plans, in the order of the weighted-shortest rule."""
+
+    def _next_action(self) -> Action:
+        return rules.next_action(self.env.engine.plan, rules.weighted_shortest)
+
+    def _plan(self) -> tuple[str, list[str], list[dict[str, Any]]]:
+        tasks = self.env.engine.plan.tasks.values()
         steps: dict[str, Call] = {}
         count = 0
         for task in tasks:
@@ -111,9 +149,9 @@ class Teacher:
                     if others := [names[index] for index in after if index not in used and task.status[index] != DONE]:
                         steps[name] = Call(tool, {**steps[name].arguments, ORDER_ARGUMENT: " ".join(others)})
         chains = "; ".join(f"{task.id} needs {', '.join(step.tool for step in task.steps)}" for task in tasks)
-        lines = ["Plan:"] * self.settings.reasons + [f"{name} = {write_call(call)}" for name, call in steps.items()]
+        lines = [f"{name} = {write_call(call)}" for name, call in steps.items()]
         objects = [{"step": name, "name": call.tool, "arguments": call.arguments} for name, call in steps.items()]
-        return self._message(f"{chains}.", "\n".join(lines), {"steps": objects})
+        return f"{chains}.", lines, objects
 
 
 def _thought(action: Action) -> str:

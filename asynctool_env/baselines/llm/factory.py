@@ -38,9 +38,13 @@ def llm_factory(kind: str, argument: str, world: str = "tools", **model_settings
 
 
 def class_for(settings: Settings, world: str) -> type[ModelAgent]:
-    if settings.plans:
-        return GraphAgent
-    return ToolsMenu if settings.mode == "menu" else FreeAgent
+    if not (settings.plans or settings.mode == "menu"):
+        return FreeAgent
+    if world == "tools":
+        return GraphAgent if settings.plans else ToolsMenu
+    from asynctool_env.baselines.llm import kitchen
+
+    return kitchen.SequenceAgent if settings.plans else kitchen.KitchenMenu
 
 
 def _served(name: str, settings: Settings) -> Model:

@@ -50,8 +50,7 @@ def read_graph(text: str, known: Mapping[str, int], first_place: int, first_numb
     >>> read_graph('s1 = find(email="a")\\ns2 = suspend(user="$s1.id")', {}, 0, 1)[1]
     Node(name='s2', tool='suspend', task=None, arguments={'user': Ref(step=0, path=('id',))}, after=(0,))
     """
-    check_size(len(text))
-    calls = [(name, call) for name, call in _named_calls(text) if call.tool not in ("wait", "finish")]
+    calls = [(name, call) for name, call in named_calls(text) if call.tool not in ("wait", "finish")]
     if len(calls) > MAX_STEPS:
         raise ReplyError(f"A plan has at most {MAX_STEPS} steps.")
     places, nodes = dict(known), list[Node]()
@@ -69,7 +68,9 @@ def read_graph(text: str, known: Mapping[str, int], first_place: int, first_numb
     return nodes
 
 
-def _named_calls(text: str) -> list[tuple[str | None, Call]]:
+def named_calls(text: str) -> list[tuple[str | None, Call]]:
+    """The calls of a plan, each with its name if it has one."""
+    check_size(len(text))
     if (steps := _json_steps(text)) is not None:
         return steps
     text = _PLAN_HEADING.split(text)[-1]  # calls in the reasoning before it are drafts
@@ -87,7 +88,7 @@ def _named_calls(text: str) -> list[tuple[str | None, Call]]:
 def _json_steps(text: str) -> list[tuple[str | None, Call]] | None:
     """The steps of a reply in the form that constrained output has."""
     try:
-        steps = [(step.pop("step"), step) for step in json.loads(text)["steps"]]
+        steps = [(step.pop("step", None), step) for step in json.loads(text)["steps"]]
     except (ValueError, RecursionError, LookupError, TypeError, AttributeError):
         if re.match(r'\s*\{\s*"(?:steps|thought)"', text):
             raise ReplyError("The plan is cut off, or is not JSON of the form that was asked for.") from None

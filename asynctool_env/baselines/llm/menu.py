@@ -7,17 +7,17 @@ from collections.abc import Callable
 from typing import Any
 
 from asynctool_env.baselines.llm import prompts
-from asynctool_env.baselines.llm.base import ModelAgent, call_object, dump, prose, turn, user
+from asynctool_env.baselines.llm.base import UNREADABLE, ModelAgent, call_object, dump, prose, turn, user
 from asynctool_env.baselines.llm.schemas import reply_schema
 from asynctool_env.core.actions import Action, Cancel, Finish, Wait
 from asynctool_env.core.draws import Dice
 from asynctool_env.core.plan import DONE, RUNNING, Plan, TaskPlan
 from asynctool_env.core.scenario import AMPLE_SLOTS
+from asynctool_env.views.controls import CONTROLS
 from asynctool_env.views.conversation import Conversation, Message
 
 Entry = tuple[str, Action]  # a line of the menu, and what choosing it does
 
-_UNREADABLE = "<tool_call></tool_call>"  # costs what a broken reply costs in free mode
 _LABELLED = re.compile(r"""\bchoice["*]{0,2} ?[:=][\s"*]{0,4}(?:option )?(\d{1,6})\b""", re.IGNORECASE)
 _LEADING = re.compile(r"^[ *#(\[]{0,4}(\d{1,6})\b(?!\.\d)", re.MULTILINE)
 _ANYWHERE = re.compile(r"(?<![\w.-])(\d{1,6})\b(?!\.\d)")
@@ -48,7 +48,7 @@ class MenuAgent(ModelAgent):
             reply = [prompts.MENU_JSON, prompts.JSON_THOUGHT * reasons]
         else:
             reply = [prompts.MENU_REASONED if reasons else prompts.MENU_NUMBER]
-        controls = tuple(f"{tool['function']['name']}(" for tool in conversation.tools)
+        controls = tuple(f"{name}(" for name in CONTROLS)
         rules = [line for line in prompts.without_format(system).split("\n") if not line.startswith(controls)]
         self._open(seed, "\n".join(filter(None, [*rules, prompts.MENU, *reply])), opening)
         self._news = [self.messages.pop()["content"]]  # shown with the next menu
@@ -85,7 +85,7 @@ class MenuAgent(ModelAgent):
         self.messages.append({"role": "assistant", "content": reply.message.get("content") or ""})
         number = read_choice(prose(reply), len(lines))
         self._misread = number is None
-        content = _UNREADABLE if number is None else self._reply_for(self.menu[number - 1][1])
+        content = UNREADABLE if number is None else self._reply_for(self.menu[number - 1][1])
         return turn(content, reply.completion_tokens)
 
     def _transcript(self) -> list[Message]:

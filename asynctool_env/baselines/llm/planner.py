@@ -7,7 +7,7 @@ from typing import Any
 
 from asynctool_env.baselines import rules
 from asynctool_env.baselines.llm import prompts
-from asynctool_env.baselines.llm.base import ModelAgent, dump, prose, user
+from asynctool_env.baselines.llm.base import ModelAgent, dump, user, whole_text
 from asynctool_env.baselines.llm.executor import Executor
 from asynctool_env.baselines.llm.schemas import graph_schema
 from asynctool_env.baselines.llm.settings import Settings
@@ -87,11 +87,9 @@ class GraphAgent(ModelAgent):
             ticks, self._unpaid_tokens = divmod(self._unpaid_tokens + reply.completion_tokens, settings.tokens_per_tick)
             self._queued += [Think(ticks)] * bool(ticks)
         try:
-            if reply.cut_off:  # it may end between two steps, and would pass for a whole plan
-                raise ReplyError("It is longer than a reply may be.")
-            executor.adopt(prose(reply))
+            executor.adopt(whole_text(reply))
         except ReplyError as error:
-            executor.refuse(f"Your plan could not be read, so none of it was taken: {error}")
+            executor.refuse(prompts.PLAN_UNREAD.format(error=error))
             self._queued.append(Unreadable(f"the plan could not be read: {error}"))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from asynctool_env.views.conversation import Message
@@ -29,8 +30,17 @@ GRAPH_AGAIN = (
     "Steps that have not started are dropped. Plan all that remains, without repeating calls that have returned or are"
     " running; placeholders can refer to them. The next free name is {name}."
 )
+PLAN_UNREAD = "Your plan could not be read, so none of it was taken: {error}"
 THINKING_COSTS = "Every {tokens} tokens that you write delay the calls by 1 tick."
 REASON_FIRST = 'First reason step by step, after "Thought:". Then write a line "Plan:" and the plan.'
+
+SEQUENCE = "Write the whole plan at once: every action up to the end, with the waits. It stops at an invalid action."
+SEQUENCE_LINES = 'Reply with all the calls, one a line: tool(argument="name").'
+SEQUENCE_SENTENCES = (
+    "Reply with all the actions, one a line: either all worded as the valid actions are, or all as calls:"
+)
+SEQUENCE_JSON = 'Reply with JSON: {"steps": [{"name": "<tool>", "arguments": {...}}, ...]}.'
+SEQUENCE_AGAIN = "The plan has stopped short of the goal. Write a new one, from here."
 
 AFTER_DEMONSTRATION = "A new episode begins."
 FAILED_TRY = (
@@ -43,10 +53,12 @@ NOTES = (
     "<notes>\n{notes}\n</notes>"
 )
 
+_FORMAT = re.compile(r"\sReply with .*?\.(?=\s|$)")
+
 
 def without_format(system: str) -> str:
-    """An environment's system prompt, less its line on how to reply."""
-    return "\n".join(line for line in system.split("\n") if not line.startswith("Reply with"))
+    """An environment's system prompt, less its sentence on how to reply."""
+    return _FORMAT.sub("", system)
 
 
 def transcript(messages: Sequence[Message]) -> str:

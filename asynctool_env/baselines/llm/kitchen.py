@@ -1,0 +1,81 @@
+"""The kitchen's menu of legal moves, and its agent that writes the whole plan at once."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from asynctool_env.baselines.llm import prompts
+from asynctool_env.baselines.llm.base import UNREADABLE, ModelAgent, Stopped, dump, turn, user, whole_text
+from asynctool_env.baselines.llm.graph import named_calls
+from asynctool_env.baselines.llm.menu import Entry, MenuAgent
+from asynctool_env.baselines.llm.schemas import call_schema, reply_schema
+from asynctool_env.core.actions import Call, Wait
+from asynctool_env.views.controls import write_call
+from asynctool_env.views.conversation import Conversation
+from asynctool_env.views.kitchen_calls import TOOLS, signature
+from asynctool_env.views.kitchen_sentences import KitchenSentences
+from asynctool_env.views.replies import ReplyError
+
+
+class KitchenMenu(MenuAgent):
+    def _entries(self) -> list[Entry]:
+        return [*((write_call(call), call) for call in self._options()), ("wait()", Wait())]
+
+
+class SequenceAgent(ModelAgent):
+    """Plays the model's list of moves in order. A refused move or a list that ends too soon takes a replan."""
+
+    needs = ("conversation", "seed")
+
+    def reset(self, observation: str, conversation: Conversation, seed: int) -> None:
+        settings = self.settings
+        system, opening = (message["content"] for message in conversation.messages[:2])
+        self._tools = conversation.tools
+        self._sentences = conversation.view if isinstance(conversation.view, KitchenSentences) else None
+        lines = [prompts.without_format(system), prompts.SEQUENCE]
+        if settings.constrained:
+            lines += [prompts.SEQUENCE_JSON, prompts.JSON_THOUGHT * settings.reasons]
+        elif self._sentences:  # the game words only the actions that are valid now, and a plan needs the others too
+            manual = [f"{signature(name, True)}: {tool.description}" for name, tool in TOOLS.items()]
+            lines += [prompts.SEQUENCE_SENTENCES, *manual, "wait()", prompts.REASON_FIRST * settings.reasons]
+        else:
+            lines += [prompts.SEQUENCE_LINES, prompts.REASON_FIRST * settings.reasons]
+        self._open(seed, "\n".join(filter(None, lines)), opening)
+        self._steps: list[Call] = []
+        self._problems: list[str] = []
+        self._news: list[str] = []  # since the last plan
+
+    def _decide(self, observation: str) -> Any:
+        if self._turns:
+            # Our text tells what has changed, and the original's the whole state.
+            self._news = [observation] if self._sentences else [*self._news, observation]
+            if any(line.startswith("Error: ") for line in observation.split("\n")):
+                self._steps = []
+        tokens = 0
+        if not self._steps:
+            tokens = self._plan()
+        if not self._steps:
+            return turn(UNREADABLE, tokens)
+        step = self._steps.pop(0)
+        if not self._sentences:
+            self._news.append(f"> {write_call(step)}")
+        return turn(dump({"name": step.tool, "arguments": step.arguments}), tokens)
+
+    def _plan(self) -> int:
+        """Ask for a plan, and return the tokens that it took."""
+        settings = self.settings
+        if self._turns > settings.replans:
+            raise Stopped("replans used up")
+        if self._turns:
+            self.messages.append(user("\n".join([*self._news, *self._problems, prompts.SEQUENCE_AGAIN])))
+        self._news, self._problems = [], []
+        steps = {"type": "array", "items": call_schema(self._tools)}
+        reply = self._ask(schema=reply_schema("steps", steps, settings.reasons) if settings.constrained else None)
+        self.messages.append({"role": "assistant", "content": reply.message.get("content") or ""})
+        try:
+            text = whole_text(reply)
+            spoken = self._sentences.steps_in(text) if self._sentences else []
+            self._steps = spoken or [call for _, call in named_calls(text)]
+        except ReplyError as error:
+            self._problems = [prompts.PLAN_UNREAD.format(error=error)]
+        return reply.completion_tokens
