@@ -40,13 +40,13 @@ def step_rate(env_id, actions):
     return len(actions) / (time.process_time() - start)
 
 
-def recorded_numbers(envs):
-    """Legal actions, of which half walk and half handle things, as in a plan. Uniform ones would nearly all walk."""
+def recorded_numbers(envs, eagerness):
+    """Random legal actions. With probability `eagerness`, one that takes, puts or uses is preferred to a walk."""
     generator, numbers = np.random.default_rng(0), []
     mask = envs.reset(seed=0)[0]["action_mask"]
     for _ in range(BATCH_STEPS):
         odds = generator.random(mask.shape) * mask
-        odds[:, 1:4] *= np.where(generator.random((BATCH, 1)) < 0.75, 1e6, 1)
+        odds[:, 1:4] *= np.where(generator.random((BATCH, 1)) < eagerness, 1e6, 1)
         numbers.append(odds.argmax(axis=1))
         mask = envs.step(numbers[-1])[0]["action_mask"]
     return numbers

@@ -3,54 +3,61 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
-from asynctool_env.core.compiled import jit
+from asynctool_env.core.compiled import jit, subroutine
 from asynctool_env.envs.batch import BatchEnv
 from asynctool_env.envs.kitchen import chosen_suite
 from asynctool_env.kitchen.files import Source
-from asynctool_env.kitchen.layout import GO, IDLE, LEVEL, NONE, STATE
 from asynctool_env.kitchen.matching import goal_met
-from asynctool_env.kitchen.rules import act, tick
+from asynctool_env.kitchen.rules import act, lies_on, meaning, tick
 from asynctool_env.suites.kitchen_scenario import KitchenScenario
 from asynctool_env.views.arrays import Arrays
 from asynctool_env.views.kitchen_calls import MAX_STRIKES, MISTAKES_PER_STRIKE
-from asynctool_env.views.kitchen_features import write_arrays
+from asynctool_env.views.kitchen_features import PLAYER, write_arrays
 from asynctool_env.views.kitchen_policy import Sizes, sizes_for
 
-#: What `KitchenEngine` keeps beside the state.
-PROGRESS = np.dtype(
-    [(name, np.int32) for name in ("time", "limit", "solved", "calls", "refused", "idle", "mistakes", "strikes")]
-)
+from asynctool_env.kitchen.layout import (  # isort: skip
+    CUT, GO, IDLE, JOB, LEVEL, MOVE, NONE, PUT, SITE, STATE, SUBJECT, TAKE, USE, Record,
+)  # fmt: skip
+
+#: What `KitchenEngine` keeps beside the state, and whether nothing but walks has happened since the last observation.
+PROGRESS = np.dtype([(name, np.int32) for name in ("time", "limit", "solved", "mistakes", "strikes", "only_walks")])
+GAME = np.dtype([("level", LEVEL), ("state", STATE), ("progress", PROGRESS)], align=True)
+_KEPT = itemgetter("places", "goal", "action_mask")
+
+
+@subroutine
+def _is_still(level: Record, state: Record) -> bool:
+    """Whether a tick would change nothing. Under the original's rules, even a paused job may."""
+    for row in range(state.job_count):
+        job = state.jobs[row]
+        if level.original or (job[JOB] != CUT and lies_on(state, np.int64(job[SUBJECT]), np.int64(job[SITE]))):
+            return False
+    return True
 
 
 @jit
 def _advance(
-    levels: np.ndarray,
-    states: np.ndarray,
-    progresses: np.ndarray,
-    envs: np.ndarray,
-    actions: np.ndarray,
-    slots_per_player: int,
-    rewards: np.ndarray,
-    ended: np.ndarray,
+    games: np.ndarray, envs: np.ndarray, actions: np.ndarray, block: int, rewards: np.ndarray, ended: np.ndarray
 ) -> None:
     for row, env in enumerate(envs):
-        level, state, progress = levels[env], states[env], progresses[env]
+        level, state, progress = games[env].level, games[env].state, games[env].progress
         paid = 0.5 * progress.time / progress.limit
-        player, slot = (0, actions[row]) if actions[row] < slots_per_player else divmod(actions[row], slots_per_player)
+        player, slot = (0, actions[row]) if actions[row] < block else divmod(actions[row], block)
         verb = act(level, state, player, slot) if slot >= 0 and player < level.players else NONE
-        progress.refused += verb == NONE
-        progress.idle += verb == IDLE
-        progress.calls += verb != NONE and verb != IDLE
         if verb == NONE and level.original:
             progress.mistakes = (progress.mistakes + 1) % MISTAKES_PER_STRIKE
             progress.strikes += progress.mistakes == 0
         else:
+            eventful = verb not in (NONE, MOVE, IDLE) or not _is_still(level, state)
             tick(level, state)
-            progress.time, progress.mistakes, progress.solved = progress.time + 1, 0, goal_met(level, state)
+            if eventful or level.personal or progress.time == 0:
+                progress.only_walks, progress.solved = False, goal_met(level, state)
+            progress.time, progress.mistakes = progress.time + 1, 0
         ended[row] = progress.solved or progress.time == progress.limit or progress.strikes == MAX_STRIKES
         cost = 0.5 * progress.time / progress.limit
         if ended[row]:
@@ -58,28 +65,77 @@ def _advance(
         rewards[row] = paid - cost
 
 
+@subroutine
+def _follow_walks(level: Record, state: Record, places: np.ndarray, mask: np.ndarray, block: int) -> None:
+    """Mend the last arrays, which is several times as quick as writing them anew."""
+    for player in range(level.players):
+        first = player * block
+        for station in range(level.stations):
+            places[station, PLAYER + player], mask[first + GO + station] = 0, 1
+        places[state.at[player], PLAYER + player] = 1
+        for other in range(level.players):
+            mask[first + GO + state.at[other]] = 0
+        for slot in (TAKE, PUT, USE):
+            mask[first + slot] = meaning(level, state, player, slot) != NONE
+
+
+@subroutine
+def _erase(values: np.ndarray) -> None:
+    for index in range(len(values)):
+        values[index] = 0
+
+
+@subroutine
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    for index in range(len(target)):
+        target[index] = source[index]
+
+
 @jit
-def _observe(
-    levels: np.ndarray,
-    states: np.ndarray,
-    progresses: np.ndarray,
+def _observe(games: np.ndarray, envs: np.ndarray, max_stations: int, kept: Any, fresh: Any, clock: np.ndarray) -> None:
+    """Bring up to date the places, goal and mask that each environment has `kept`, and copy them to `fresh`."""
+    flat_kept = kept[0].reshape(len(games), -1), kept[1].reshape(len(games), -1), kept[2]
+    flat_fresh = fresh[0].reshape(len(envs), -1), fresh[1].reshape(len(envs), -1), fresh[2]
+    _observe_each(games, envs, max_stations, kept, flat_kept, flat_fresh, clock)
+
+
+@subroutine
+def _observe_each(
+    games: np.ndarray,
     envs: np.ndarray,
     max_stations: int,
-    places: np.ndarray,
-    goal: np.ndarray,
+    kept: Any,
+    flat_kept: Any,
+    flat_fresh: Any,
     clock: np.ndarray,
-    mask: np.ndarray,
 ) -> None:
+    places, goal, mask = kept
     for row, env in enumerate(envs):
-        write_arrays(levels[env], states[env], places[row], goal[row], mask[row], max_stations, 0)
-        clock[row, 0] = (progresses[env].limit - progresses[env].time) / progresses[env].limit
+        level, state, progress = games[env].level, games[env].state, games[env].progress
+        if progress.only_walks:
+            _follow_walks(level, state, places[env], mask[env], GO + max_stations)
+        else:
+            for flat in flat_kept:
+                _erase(flat[env])
+            write_arrays(level, state, places[env], goal[env], mask[env], max_stations, 0)
+        for part in range(len(flat_kept)):
+            _copy(flat_kept[part][env], flat_fresh[part][row])
+        progress.only_walks, clock[row, 0] = True, (progress.limit - progress.time) / progress.limit
 
 
 @jit
-def _copy_rows(target: np.ndarray, rows: np.ndarray, source: np.ndarray, origins: np.ndarray) -> None:
-    """NumPy copies records field by field, which takes longer than a step."""
-    for place, row in enumerate(rows):
-        target[row] = source[origins[place]]
+def _begin(games: np.ndarray, envs: np.ndarray, pool: np.ndarray, slots: np.ndarray) -> None:
+    for row, env in enumerate(envs):
+        games[env] = pool[slots[row]]
+
+
+@jit
+def _judge(games: np.ndarray, envs: np.ndarray, success: np.ndarray, values: np.ndarray) -> None:
+    for row, env in enumerate(envs):
+        progress = games[env].progress
+        success[row] = solved = progress.solved != 0
+        values[0, row] = (1 - 0.5 * progress.time / progress.limit) * solved
+        values[1, row], values[2, row], values[3, row] = solved, progress.time, progress.time * solved
 
 
 class KitchenSimulator:
@@ -88,53 +144,43 @@ class KitchenSimulator:
     def __init__(self, sizes: Sizes) -> None:
         self.sizes = sizes
         self.observation_space, self.action_space = sizes.observation_space(), sizes.action_space()
+        self._shapes = [(name, array.shape[1:], array.dtype) for name, array in sizes.allocate(0).items()]
 
     def allocate(self, num_envs: int, slots: int) -> None:
-        self._games = [np.zeros(num_envs, record) for record in (LEVEL, STATE, PROGRESS)]
-        self._pool = [np.zeros(slots, record) for record in (LEVEL, STATE, PROGRESS)]
+        self._games, self._pool = np.zeros(num_envs, GAME), np.zeros(slots, GAME)
+        self._kept = _KEPT(self.sizes.allocate(num_envs))
 
     def store(self, slots: np.ndarray, scenarios: Sequence[KitchenScenario]) -> None:
-        levels, states, progresses = self._pool
         for slot, scenario in zip(slots, scenarios, strict=True):
             self.sizes.check(scenario.level)
-            levels[slot], states[slot] = scenario.level.record[0], scenario.level.start[0]
-            progresses["limit"][slot] = scenario.time_limit
+            self._pool["level"][slot], self._pool["state"][slot] = scenario.level.record[0], scenario.level.start[0]
+            self._pool["progress"]["limit"][slot] = scenario.time_limit
 
     def begin(self, envs: np.ndarray, slots: np.ndarray) -> None:
-        for target, source in zip(self._games, self._pool, strict=True):
-            _copy_rows(target, envs, source, slots)
+        _begin(self._games, envs, self._pool, slots)
 
     def advance(self, envs: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rewards, ended = np.empty(len(envs)), np.empty(len(envs), bool)
-        _advance(*self._games, envs, actions, GO + self.sizes.max_stations, rewards, ended)
+        _advance(self._games, envs, actions, GO + self.sizes.max_stations, rewards, ended)
         return rewards, ended
 
     def observe(self, envs: np.ndarray) -> Arrays:
-        arrays = self.sizes.allocate(len(envs))
-        outputs = arrays["places"], arrays["goal"], arrays["clock"], arrays["action_mask"]
-        _observe(*self._games, envs, self.sizes.max_stations, *outputs)
+        arrays = {name: np.empty((len(envs), *shape), kind) for name, shape, kind in self._shapes}
+        _observe(self._games, envs, self.sizes.max_stations, self._kept, _KEPT(arrays), arrays["clock"])
         return arrays
 
     def outcomes(self, envs: np.ndarray) -> dict[str, Any]:
-        counts = self._games[2].view(np.int32).reshape(-1, len(PROGRESS))[envs]
-        time, limit, solved, calls, refused, idle, _, _ = counts.T.astype(np.float64)
-        metrics = {
-            "task_success": solved,
-            "makespan": time,
-            "weighted_time": time * solved,
-            "turns": calls + refused + idle,
-            "calls": calls,
-            "refused_actions": refused,
-            "idle_share": idle / np.maximum(time, 1),
-        }
-        return {"is_success": solved > 0, "score": (1 - 0.5 * time / limit) * solved, "metrics": metrics}
+        success, values = np.empty(len(envs), bool), np.empty((4, len(envs)))
+        _judge(self._games, envs, success, values)
+        metrics = {"task_success": values[1], "makespan": values[2], "weighted_time": values[3]}
+        return {"is_success": success, "score": values[0], "metrics": metrics}
 
 
 class KitchenBatchEnv(BatchEnv):
     """What `gym.make_vec("AsyncTool/KitchenPolicy-v0")` gives: the same observations, rewards and endings, compiled.
 
     It takes `level`, `domain`, `recipe` and `times` as `KitchenEnv` does, and the settings of `BatchEnv`. Its
-    `metrics` leave out the Robotouille paper's.
+    `metrics` are `task_success`, `makespan` and `weighted_time`.
     """
 
     world = "kitchen"

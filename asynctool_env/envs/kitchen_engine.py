@@ -10,12 +10,21 @@ from asynctool_env.core.actions import Action, Answer, Call, Cancel, Finish, Thi
 from asynctool_env.core.calls import CANCELLED, LOST, OK, PENDING, REFUSED, CallRecord
 from asynctool_env.core.errors import InputError, unknown
 from asynctool_env.core.scoring import task_cost, task_score
+from asynctool_env.envs.kitchen_state import NamedState
 from asynctool_env.kitchen.game import Kitchen, Timer
-from asynctool_env.kitchen.layout import WAIT
-from asynctool_env.kitchen.moves import DO_NOTHING, Move
+from asynctool_env.kitchen.layout import GO, WAIT
+from asynctool_env.kitchen.moves import DO_NOTHING, SLOT_OF_VERB, Move
 from asynctool_env.suites.kitchen_scenario import ORDER, KitchenScenario
 from asynctool_env.views import kitchen_calls
-from asynctool_env.views.kitchen_calls import MAX_STRIKES, MISTAKES_PER_STRIKE, SAY, TIMED, call_for, move_of
+from asynctool_env.views.kitchen_calls import (
+    MAX_STRIKES,
+    MISTAKES_PER_STRIKE,
+    SAY,
+    TIMED,
+    arguments_for,
+    call_for,
+    move_of,
+)
 
 Job = tuple[str, str | None, str | None]  # a verb, its thing and its station
 
@@ -34,11 +43,11 @@ class KitchenEngine:
         self.idle: list[tuple[int, int]] = []  # the spans spent waiting
         self.strikes = self.mistakes = 0  # in the original's game; `mistakes` are those in a row since a strike
         self.repeated_transitions = 0
-        self._transitions: set[tuple[bytes, tuple[Move, ...]]] = set()
+        self._transitions: set[tuple[bytes, *tuple[Move, ...]]] = set()
         self._jobs: dict[Job, CallRecord] = {}  # the call that started each timer, unless timers are hidden
         self._timers: list[Timer] = []
         self._unseen: list[CallRecord] = []
-        self._named = self.kitchen.contents_key(), self.kitchen.contents()
+        self._named = NamedState(self.kitchen)
         self._tools = kitchen_calls.offered_tools(len(level.players) > 1, level.times, level.original)
 
     def copy(self) -> KitchenEngine:
@@ -78,11 +87,17 @@ class KitchenEngine:
         if action.tool == SAY and self.scenario.domain:
             return self._spoken_moves(action.arguments, players)
         asked = move_of(action, players)
-        found = self.kitchen.slot_for(asked)
-        move = found and self.kitchen.move_for(*found)
-        if not move:
+        move = self.kitchen.move_for(*self._slot_of(asked))
+        if not move or move.verb != asked.verb or asked.thing not in (None, move.thing):
             raise InputError(self.kitchen.why_not(asked))
         return [move]
+
+    def _slot_of(self, move: Move) -> tuple[int, int]:
+        """The player and the slot that would make a move if it were legal."""
+        level, slot = self.scenario.level, SLOT_OF_VERB[move.verb]
+        if slot == GO:
+            slot += level.stations.index(move.target) if move.target in level.stations else len(level.stations)
+        return level.players.index(str(move.player)), slot
 
     def _spoken_moves(self, arguments: Any, players: Sequence[str]) -> list[Move]:
         assert self.scenario.domain
@@ -94,27 +109,25 @@ class KitchenEngine:
         if moves is None or any(move.player not in (None, *players) for move in moves):
             shown = " with ".join(repr(sentence)[:200] for sentence in sentences)
             raise InputError(f"{shown} is not a valid action now: copy one from the list, word for word")
-        return moves
+        return [move for move in moves if move != DO_NOTHING]
 
     def play(self, moves: Sequence[Move]) -> None:
-        """Play one step of legal moves."""
-        moves = tuple(move for move in moves if move != DO_NOTHING)
+        """Play one step of legal moves, in which nobody moves twice. A step with none waits."""
+        level, transition = self.scenario.level, (self.kitchen.key(), *moves)
+        self.repeated_transitions += transition in self._transitions
+        self._transitions.add(transition)
+        self.mistakes = 0
         if not moves:
             self.idle.append((self.time, self.time + 1))
-        self._note_transition(moves)
-        self.mistakes = 0
         for move in moves:
-            self.kitchen.act(move)
-            call = call_for(move, len(self.scenario.level.players) > 1)
-            record = self._record(call.tool, call.arguments)
+            record = self._record(move.verb, arguments_for(move, len(level.players) > 1))
             record.value = {"player": move.player, "thing": move.thing, "target": move.target}
-            job = move.verb, move.thing, move.target
-            if move.verb in TIMED and not self.scenario.domain and job not in self._jobs:
-                self._jobs[job] = record
+            if move.verb in TIMED and not level.original and (move.verb, move.thing, move.target) not in self._jobs:
+                self._jobs[move.verb, move.thing, move.target] = record
             else:
                 record.status = OK
                 self._unseen.append(record)
-        self._tick()
+        self._tick(moves)
 
     def _wait(self, action: Wait | Think) -> None:
         ticks = 1 if action.ticks is None else action.ticks
@@ -126,11 +139,6 @@ class KitchenEngine:
                 self.play(())
             else:
                 self._tick()
-
-    def _note_transition(self, moves: tuple[Move, ...]) -> None:
-        transition = self.kitchen.key(), moves
-        self.repeated_transitions += transition in self._transitions
-        self._transitions.add(transition)
 
     def refuse(self, action: Action, reason: str) -> None:
         """Report an action as refused, and let no time pass."""
@@ -153,8 +161,11 @@ class KitchenEngine:
 
     # The clock
 
-    def _tick(self) -> None:
-        self.kitchen.play_slot(0, WAIT)
+    def _tick(self, moves: Sequence[Move] = ()) -> None:
+        for move in moves[:-1]:
+            self.kitchen.act(move)
+        self.kitchen.play_slot(*(self._slot_of(moves[-1]) if moves else (0, WAIT)))
+        self._named.follow(self.kitchen, moves)
         self.time += 1
         if self._jobs:
             self._timers = self.kitchen.timers()
@@ -165,10 +176,10 @@ class KitchenEngine:
 
     def _close_jobs(self) -> None:
         """A job that is gone has run out if its thing is still in place. Otherwise pouring or its twin ended it."""
-        left, stacks = {timer[:3] for timer in self._timers}, self.kitchen.contents().stacks
+        left, stacks = {timer[:3] for timer in self._timers}, self._named.stacks
         for job in [job for job in self._jobs if job not in left]:
             record = self._jobs.pop(job)
-            record.status, record.end = OK if stacks[str(job[2])][:1] == (job[1],) else CANCELLED, self.time
+            record.status, record.end = OK if stacks[str(job[2])][:1] == [job[1]] else CANCELLED, self.time
             if record.status == OK:
                 self._unseen.append(record)
 
@@ -220,23 +231,11 @@ class KitchenEngine:
         }
 
     def _state(self) -> dict[str, Any]:
-        kitchen, domain = self.kitchen, self.scenario.domain
-        if (key := kitchen.contents_key()) != self._named[0]:  # walking and waiting change no contents
-            self._named = key, kitchen.contents()
-        stacks, hands, marks, waters = self._named[1]
-        state: dict[str, Any] = {
-            "stations": {name: [*stack] for name, stack in stacks.items()},
-            "players": {name: {"at": at, "holding": hands[name]} for name, at in kitchen.places().items()},
-            "things": {name: [*marked] for name, marked in marks.items()},
-            "waters": {
-                name: {"in": water.container, "boiled": water.boiling, "with": [*water.ingredients]}
-                for name, water in waters.items()
-            },
-        }
+        state, domain = self._named.to_dict(), self.scenario.domain
         if domain:
-            state.update(text=domain.wording.observation(kitchen), strikes=self.strikes)
+            state.update(text=domain.wording.observation(self.kitchen), strikes=self.strikes)
         else:
-            state["strokes"] = kitchen.strokes()
+            state["strokes"] = self.kitchen.strokes()
         return state
 
     # Scoring

@@ -23,6 +23,12 @@ DEFAULT_REWARDS = {"policy": "running", "text": "final"}  # by view
 _ONE_A_STEP = "Only your first call was carried out: in a team, make one call a turn."
 
 
+class _Text(str):
+    """PettingZoo's API test wants an observation to have its space's `dtype`."""
+
+    dtype = np.dtype(str)
+
+
 class TeamEnv(ParallelEnv[str, Any, Any]):
     """Several agents in one episode. Each takes one action in a step, and they share its tick.
 
@@ -86,7 +92,7 @@ class TeamEnv(ParallelEnv[str, Any, Any]):
         else:
             own = self._own_observations(observation)
             self.conversations = {agent: self._conversation(agent, own[agent]) for agent in self.agents}
-            observations = {agent: self.conversations[agent].opening for agent in self.agents}
+            observations = {agent: _Text(self.conversations[agent].opening) for agent in self.agents}
         return observations, {agent: dict(info) for agent in self.agents}
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
@@ -159,7 +165,8 @@ class TeamEnv(ParallelEnv[str, Any, Any]):
         for agent, turn in turns.items():
             conversation = self.conversations[agent]
             text = conversation.view.describe(actions[agent], own[agent])
-            texts[agent] = conversation.tell(turn, [f"{_ONE_A_STEP}\n{text}" if len(turn.calls) > 1 else text])
+            text = f"{_ONE_A_STEP}\n{text}" if len(turn.calls) > 1 else text
+            texts[agent] = _Text(conversation.tell(turn, [text]))
         return texts
 
     def _asked_for(self, agent: str, turn: Turn) -> Iterator[Action]:

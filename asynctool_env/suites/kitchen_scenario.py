@@ -7,15 +7,23 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from asynctool_env.core.data import copy_json
+from asynctool_env.core.errors import InputError
 from asynctool_env.core.scenario import FORMAT_VERSION
 from asynctool_env.kitchen.domain import Domain
 from asynctool_env.kitchen.files import Source, read_object
-from asynctool_env.kitchen.level import Level
+from asynctool_env.kitchen.level import Level, Times
 
 #: The id of a level's one task.
 ORDER = "order"
 #: The time limit of a level that comes without one. The original's simulator has none, but a score needs one.
 LOOSE_LIMIT = 1000
+
+
+def _own_copy(data: Mapping[str, Any], what: str) -> dict[str, Any]:
+    try:
+        return copy_json(dict(data))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"a {what} must be JSON data: {error}") from None
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +38,7 @@ class DomainFile:
         data = read_object(source, "domain")
         if not _latest or _latest[0].data != data:
             wording = Domain.load(data)
-            _latest[:] = [cls(copy_json(data), wording)]
+            _latest[:] = [cls(_own_copy(data, "domain"), wording)]
         return _latest[0]
 
 
@@ -58,9 +66,9 @@ class KitchenScenario:
         """Read a level. `times` changes only the cooking times that it names."""
         domain_file = None if domain is None else DomainFile.load(domain)
         loaded = Level.load(level, original=domain is not None)
-        data = copy_json(loaded.data)
+        data = _own_copy(loaded.data, "level")
         if times is not None:
-            Level.load(data, times=times)
+            Times.of(times)
             data["times"] = {**(data.get("times") or {}), **times}
         return cls(Level.load(data, original=loaded.original), LOOSE_LIMIT, domain_file)
 

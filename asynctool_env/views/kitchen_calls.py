@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -85,15 +85,19 @@ def call_for(move: Move, team: bool) -> Call:
     >>> call_for(Move("place", "robot1", "bread2", "table1"), team=False)
     Call(tool='place', arguments={'item': 'bread2'}, task=None)
     """
+    return Call(move.verb, arguments_for(move, team))
+
+
+def arguments_for(move: Move, team: bool) -> dict[str, Any]:
     arguments = {TOOLS[move.verb].argument: move.thing or move.target}
-    return Call(move.verb, {"player": move.player, **arguments} if team else arguments)
+    return {"player": move.player, **arguments} if team else arguments
 
 
 def move_of(call: Call, players: Sequence[str]) -> Move:
     """The move that a call asks of one of `players`, who need not be named if there is only one."""
     if call.tool not in TOOLS:
         raise InputError(unknown("tool", call.tool, TOOLS))
-    arguments = call.arguments if isinstance(call.arguments, Mapping) else {}
+    arguments = call.arguments if isinstance(call.arguments, dict) else {}
     name = arguments.get(TOOLS[call.tool].argument)
     player = arguments.get("player", players[0] if len(players) == 1 else None)
     if type(name) is not str or type(player) is not str or len(arguments) != 1 + ("player" in arguments):
