@@ -113,7 +113,7 @@ class Engine:
             record.spare = call.tool
         record.service, record.expected = service, latency.expected(tool_latency)
         bits = 0
-        if latency.is_random or run.injector or (distorter and distorter.distortions.is_random):
+        if latency.is_random or (task.hazards and task.has_odds):
             key = record.key = call_key(task.id, tool, arguments)
             attempt = self._attempts.get(key, 0)
             self._attempts[key] = attempt + 1

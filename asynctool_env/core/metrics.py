@@ -31,8 +31,9 @@ def outcome(engine: Engine) -> dict[str, Any]:
     planned = [task.reference_calls for task in tasks] + [[]] * (len(made) - len(tasks))
     rows = [_task_row(engine, task, records[task.id]) for task in tasks]
     # The usual case in training, where these scores would cost a tenth of the episode.
-    as_planned = all(row["call_match"] for row in rows) and list(map(len, made)) == list(map(len, planned))
-    as_planned = as_planned and all(call in calls for group, calls in zip(made, planned, strict=True) for call in group)
+    as_planned = all(row["call_match"] for row in rows) and all(
+        call in calls for group, calls in zip(made, planned, strict=True) for call in group
+    )
     faults = [_fault_row(record, hazard) for record in engine.calls for hazard in record.fired]
     metrics = {
         "task_success": _mean(row["solved"] for row in rows),
@@ -122,18 +123,17 @@ def _parameters(calls: Sequence[PlainCall]) -> set[tuple[str, str]]:
 def _redundant(task: Task, records: Sequence[CallRecord]) -> int:
     """Calls that repeat one which was still running or had succeeded, beyond the times that the plan makes it."""
     calls = [(record.tool, record.arguments) for record in records]
-    if len(calls) < 20 and all(calls.count(call) == 1 for call in calls):
+    few = len(calls) < 20  # then comparing them is quicker than spelling them out
+    if few and all(calls.count(call) == 1 for call in calls):
         return 0
-    planned = Counter(canonical(call) for call in task.reference_calls)
-    earlier: dict[str, list[CallRecord]] = {}
+    earlier: dict[int | str, list[CallRecord]] = {}
     redundant = 0
-    for record in records:
+    for record, call in zip(records, calls, strict=True):
         if record.status != REFUSED:
-            call = canonical((record.tool, record.arguments))
-            standing = [other for other in earlier.get(call, ()) if _settles(other) or other.end > record.start]
-            needed = max(planned[call], 1)
-            redundant += len(standing) >= needed
-            earlier[call] = [*standing, record]
+            key = calls.index(call) if few else canonical(call)
+            standing = [other for other in earlier.get(key, ()) if other.end > record.start or _settles(other)]
+            redundant += bool(standing) and len(standing) >= task.reference_calls.count(call)
+            earlier[key] = [*standing, record]
     return redundant
 
 

@@ -86,6 +86,11 @@ class Task:
         return {**specs, **{name: spare_spec(specs[tool], name) for name, tool in self.spares.items()}}
 
     @remembered
+    def has_odds(self) -> bool:
+        """Whether it takes a draw to tell which calls its hazards strike."""
+        return any(hazard.probability < 1 for hazard in self.hazards)
+
+    @remembered
     def distortions(self) -> Distortions | None:
         """What its hazards do to the content of calls, if anything."""
         return Distortions(self) if any(hazard.changes_content for hazard in self.hazards) else None

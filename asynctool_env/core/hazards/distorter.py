@@ -11,7 +11,7 @@ from asynctool_env.core.draws import FAULT_STREAM, Dice, draw
 from asynctool_env.core.hazards import arguments as way_in
 from asynctool_env.core.hazards.hazard import ANY_TOOL, Hazard
 from asynctool_env.core.hazards.results import distort, vouch, with_meta
-from asynctool_env.core.hazards.values import scalars
+from asynctool_env.core.hazards.values import texts
 from asynctool_env.core.lazy import remembered
 from asynctool_env.core.tool_spec import BadArguments
 
@@ -48,7 +48,6 @@ class Distortions:
             if hazard.changes_content:
                 for name in task.tools if hazard.tool == ANY_TOOL else task.tools.keys() & {hazard.tool}:
                     self._aim(place, hazard, name)
-        self.is_random = any(hazard.probability < 1 for hazard in task.hazards)
         for aims in self.aims.values():
             aims.sort(key=lambda aim: aim.argument is None)
 
@@ -67,8 +66,8 @@ class Distortions:
     def _decoys(self) -> list[str]:
         """Texts in the state that the plan never meets: a wrong value must not be a short cut to a later step."""
         reference = self.task.reference
-        planned = set(scalars([reference.arguments, reference.results]))
-        return sorted({text for text in scalars(dict(self.task.state)) if type(text) is str} - planned)
+        planned = texts([reference.arguments, reference.results])
+        return sorted(set(texts(dict(self.task.state))) - set(planned))
 
     def admit(self, name: str, given: Any) -> tuple[dict[str, Any], list[Aim]]:
         """The validated arguments of a call, as the clean tool takes them, and the hazards that it is exposed to."""

@@ -63,13 +63,13 @@ def converted(number: int | float | str, factor: Fraction) -> int | float:
     return int(exact) if exact.denominator == 1 else float(exact)
 
 
-def scalars(data: Any) -> Iterator[Scalar]:
-    """The texts and numbers anywhere in `data`."""
-    if isinstance(data, dict | list):
-        for item in data.values() if isinstance(data, dict) else data:
-            yield from scalars(item)
-    elif type(data) in (str, int, float):
+def texts(data: Any) -> Iterator[str]:
+    """The texts anywhere in `data`. Keys are among them, since records are often kept by id."""
+    if isinstance(data, str):
         yield data
+    elif isinstance(data, dict | list):
+        for item in [*data, *data.values()] if isinstance(data, dict) else data:
+            yield from texts(item)
 
 
 def change_values(data: Any, field: str | None, change: Callable[[Any, str], Any], name: str = "result") -> Any:
