@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import sys
 from array import array
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -58,12 +58,11 @@ class Results:
         return sorted(name.removeprefix(prefix) for name in self.numbers if name.startswith(prefix))
 
     def where(self, chosen: NDArray[np.bool_]) -> Results:
-        numbers = {name: column[chosen] for name, column in self.numbers.items()}
-        labels = {name: column[chosen] for name, column in self.labels.items()}
+        numbers, labels = _Selection(self.numbers, chosen), _Selection(self.labels, chosen)
         return replace(self, numbers=numbers, labels=labels, size=int(chosen.sum()))
 
     def with_column(self, name: str, column: Numbers) -> Results:
-        return replace(self, numbers={**self.numbers, name: column})
+        return replace(self, numbers=ChainMap({name: column}, self.numbers))  # type: ignore[arg-type]
 
     def on(self, episodes: Numbers) -> Results:
         return self.where(np.isin(self["episode"], episodes))
@@ -91,6 +90,30 @@ class Results:
     @property
     def episodes(self) -> Numbers:
         return np.unique(self["episode"])
+
+    @property
+    def plays(self) -> NDArray[np.int64]:
+        """A row of episode and sample for each play."""
+        return np.column_stack([self["episode"], self["sample"]]).astype(np.int64)
+
+
+class _Selection(Mapping[str, Any]):
+    """Some rows of a table. A figure needs few of its columns, so each is copied only when it is read."""
+
+    def __init__(self, columns: Mapping[str, Any], chosen: NDArray[np.bool_]) -> None:
+        self._columns, self._chosen = columns, chosen
+
+    def __getitem__(self, name: str) -> Any:
+        return self._columns[name][self._chosen]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._columns
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
 
 
 def natural_order(texts: Sequence[str]) -> list[tuple[int, str]]:

@@ -10,8 +10,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
+from asynctool_env.baselines.models.connection import public_address
 from asynctool_env.core.errors import InputError
 from asynctool_env.evaluation.entrants import default_entrants, entrants_of, plain_data
 from asynctool_env.evaluation.log import Record
@@ -182,6 +182,5 @@ def _without_secrets(model_settings: Mapping[str, Any]) -> dict[str, Any]:
     """Some gateways take their key as a URL's password or query."""
     settings = plain_data(model_settings)
     if isinstance(settings.get("base_url"), str):
-        url = urlsplit(settings["base_url"])
-        settings["base_url"] = url._replace(netloc=url.netloc.rpartition("@")[2], query="", fragment="").geturl()
+        settings["base_url"] = public_address(settings["base_url"])
     return settings

@@ -172,3 +172,11 @@ def test_a_run_with_nothing_but_outages_still_has_a_report(tmp_path, table):
     run = write_run(tmp_path, [{"version": 1, "agent": "a", "episode": 0, "sample": 0, "tokens": 0, "outage": "down"}])
     write_report([run], tmp_path / "report.html")
     assert table("leaderboard", run) == [{"Agent": "a", "Sees": "plan", "Episodes": 0, "Lost to outages": 1}]
+
+
+def test_a_damaged_timeline_is_refused_and_the_earlier_page_stays(tmp_path):
+    write_report([write_run(tmp_path / "run", scores("a", [1]))], tmp_path / "report.html")
+    before = (tmp_path / "report.html").read_bytes()
+    with pytest.raises(InputError, match=r"episode 0 in .*episodes.jsonl cannot be drawn"):
+        write_report([write_run(tmp_path / "run", scores("a", [1], timeline={}))], tmp_path / "report.html")
+    assert [file.read_bytes() for file in tmp_path.glob("report*")] == [before]

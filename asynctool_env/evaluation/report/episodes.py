@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -32,21 +32,27 @@ class EpisodeReader(ExitStack):
         paths = {results.run.log_path for results in self._agents.values()}
         self._files = {path: self.enter_context(path.open("rb")) for path in paths}
 
-    def plays(self) -> list[tuple[int, int]]:
-        """Each episode and sample that some agent played."""
-        keys = {
-            key for results in self._agents.values() for key in zip(results["episode"], results["sample"], strict=True)
-        }
-        return sorted((int(episode), int(sample)) for episode, sample in keys)
+    @contextmanager
+    def reading(self, episode: int, sample: int) -> Iterator[dict[str, Record]]:
+        """An episode's records by agent, the best on the leaderboard first.
 
-    def records(self, episode: int, sample: int) -> dict[str, Record]:
-        """By agent, the best on the leaderboard first."""
+        Reading a log checks only what figures need, so damage to a timeline or an action first shows here.
+        """
         found = {}
         for title, results in self._agents.items():
             first, last = np.searchsorted(results["episode"], [episode, episode + 1])
             for row in first + np.flatnonzero(results["sample"][first:last] == sample):
                 found[title] = record_at(self._files[results.run.log_path], int(results["offset"][row]))
-        return found
+        try:
+            yield found
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            logs = " or ".join(map(str, self._files))
+            raise InputError(f"a record of episode {episode} in {logs} cannot be drawn: {error!r:.200}") from error
+
+    def plays(self) -> list[list[int]]:
+        """Each episode and sample that some agent played."""
+        plays = [results.plays for results in self._agents.values()]
+        return np.unique(np.concatenate(plays), axis=0).tolist() if plays else []
 
     def svg(self, records: Mapping[str, Record]) -> str:
         """Where no oracle played, the stored optimum takes its place."""
@@ -74,9 +80,8 @@ class EpisodeReader(ExitStack):
         oracle = agent_factory("oracle", episodes.suite.world)()
         return oracle, make_env(oracle, episodes)
 
-    def details(self, episode: int, sample: int) -> dict[str, Any]:
+    def details(self, records: Mapping[str, Record]) -> dict[str, Any]:
         """What a page shows of one episode. All but `svg` is plain text."""
-        records = self.records(episode, sample)
         requests = {task: text for record in records.values() for task, text in record["requests"].items()}
         record = next(iter(records.values()))
         facts = {"latency": record.get("latency"), **record["tags"]}
@@ -100,7 +105,8 @@ def episode_svg(comparison: Comparison, episode: int | None) -> str:
         plays = [key for key in reader.plays() if episode in (None, key[0])]
         if not plays:
             raise InputError("no episode was played" if episode is None else f"episode {episode} was not played")
-        return reader.svg(reader.records(*plays[0]))
+        with reader.reading(*plays[0]) as records:
+            return reader.svg(records)
 
 
 def _transcript(title: str, attempt: Record) -> dict[str, Any]:

@@ -110,7 +110,9 @@ def _figures(hazardous: Results, clean: Results | None) -> Row:
         Column("Clean", "percent", "Success"): clean.on(hazardous.episodes).mean("success") if clean else None,
         Column("Hazards", "percent", "Success", shaded=True): hazardous.mean("success"),
         Column("Difference", "points", "Success"): share_difference(with_hazards - without) if clean else None,
-        Column("Episodes", "percent", "A fault fired"): hazardous.with_column("fired", fired * 1.0).mean("fired"),
+        Column("Episodes", "percent", "A fault fired"): hazardous.with_column("fired", fired.astype(float)).mean(
+            "fired"
+        ),
         Column("Success", "percent", "A fault fired"): hazardous.where(fired).mean("success"),
         Column("Calls", "change", "Extra"): extra("calls"),
         Column("Ticks", "change", "Extra"): extra("makespan"),

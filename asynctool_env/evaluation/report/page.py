@@ -10,7 +10,7 @@ import base64
 import gzip
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib import resources
 from string import Template
 from typing import Any
@@ -19,7 +19,6 @@ from asynctool_env.evaluation.report.comparison import Comparison, setting_text
 from asynctool_env.evaluation.report.contents import tables_of
 from asynctool_env.evaluation.report.episodes import EpisodeReader
 from asynctool_env.evaluation.report.html_table import escape, to_html
-from asynctool_env.evaluation.results import Results
 from asynctool_env.views.terminal import one_line
 
 BLOCK_SIZE = 16  # episodes
@@ -44,14 +43,22 @@ def page(comparison: Comparison) -> Iterator[str]:
         with EpisodeReader(condition) as reader:
             plays = reader.plays()
             for block, start in enumerate(range(0, len(plays), BLOCK_SIZE)):
-                yield _packed(
-                    f"block-{place}-{block}", [reader.details(*key) for key in plays[start : start + BLOCK_SIZE]]
-                )
-        failures = [[one_line(title), _failures(results)] for title, results in condition.agents.items()]
+                yield _packed(f"block-{place}-{block}", list(_details(reader, plays[start : start + BLOCK_SIZE])))
+        failures = [
+            [one_line(title), results.where(results["success"] == 0).plays.tolist()]
+            for title, results in condition.agents.items()
+        ]
         if plays:
             conditions.append({"id": place, "title": one_line(condition.title), "plays": plays, "failures": failures})
     yield _packed("index", {"blockSize": BLOCK_SIZE, "conditions": conditions})
     yield f"<script>{script}</script>\n</body>\n</html>\n"
+
+
+def _details(reader: EpisodeReader, plays: Sequence[Sequence[int]]) -> Iterator[dict[str, Any]]:
+    for episode, sample in plays:
+        with reader.reading(episode, sample) as records:
+            details = reader.details(records)
+        yield details
 
 
 def _subtitle(comparison: Comparison) -> str:
@@ -71,11 +78,6 @@ def _subtitle(comparison: Comparison) -> str:
         *(f"{name.replace('_', ' ')} {setting_text(value)}" for name, value in overrides.items()),
     ]
     return " · ".join(filter(None, facts))
-
-
-def _failures(results: Results) -> list[tuple[int, int]]:
-    failed = results["success"] == 0
-    return [(int(e), int(s)) for e, s in zip(results["episode"][failed], results["sample"][failed], strict=True)]
 
 
 def _asset(name: str) -> str:
