@@ -26,6 +26,8 @@ CONCURRENCY = 8
 
 # The form of the answer is compared exactly, so the sentence that states it is never handed to the model.
 _ANSWER_FORM = re.compile(r' ?Answer with (?:[^."]|"[^"]*")*\.')
+# Small models echo the prompt, and others introduce their reply.
+_SHOP_TALK = re.compile(r"\bre(?:writ|word|phras)|\b(?:new|revised) request|\bother words", re.IGNORECASE)
 _NUMBER_OR_QUOTE = re.compile(r'"([^"]+)"|(?<![\w.-])(\d+(?:[.,:-]\d+)*)(?!\w)')
 
 
@@ -69,6 +71,8 @@ def judge(task: Task, proposal: str) -> str:
         return "empty or too long"
     if proposal.split() == request.split():
         return "unchanged"
+    if len(_SHOP_TALK.findall(proposal)) > len(_SHOP_TALK.findall(request)):
+        return "speaks of the rewording"
     stated = [quoted or number for quoted, number in _NUMBER_OR_QUOTE.findall(request)]
     needed = [text for text in (*_literals([step.arguments for step in task.plan]), *stated) if text in request]
     # A literal that the request holds only inside a longer word has no edges to check.

@@ -27,6 +27,7 @@ PLAN = [
         ("With Ada, list what K-15 holds, in 20.5 words.", "lost a literal"),
         ("With Ada, use Put_All on what K-15 holds, in 20 words.", "names a tool"),
         ("With Ada, list what K-15 holds (Z9QX), in 20 words.", "shows a hidden value"),
+        ("Rewritten: With Ada, list what K-15 holds, in 20 words.", "speaks of the rewording"),
         ("", "empty or too long"),
         ("With Ada, list what K-15 holds, in 20 words." * 9, "empty or too long"),
     ],

@@ -61,6 +61,7 @@ def refusal(tmp_path, content):
         (task(weight=True), "tasks[0].weight: expected a number"),
         (task(arrival=5, deadline=5), "a deadline is a tick after the task's arrival"),
         (task(tools={"look": -1}), "tools.look: expected a whole number from 0 to 100000, not -1"),
+        (task(tools={"look": {"service": "Shelf"}, "put": 1}), "'Shelf' and 'shelf' are almost the same"),
         (task(tools={"peek": 1}), "unknown tool 'peek'"),
         (task(tools=["look"]), "plan[1].tool: unknown tool 'put'"),
         (task(spares={"again": "peek"}), "unknown tool 'peek'"),

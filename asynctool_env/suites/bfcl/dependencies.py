@@ -56,7 +56,8 @@ def derive_plan(state: Mapping[str, Any], calls: Sequence[Planned]) -> tuple[Ste
 def _watch(toolkit: Bfcl, tool: str, arguments: Mapping[str, Any]) -> _Footprint:
     name = toolkit.functions[tool].backend
     backend = toolkit.backends[name]
-    plain_class, before = type(backend), _fingerprints(backend)
+    plain_class: type = type(backend)
+    before = _fingerprints(backend)
     read: set[str] = set()
     assigned: set[str] = set()
     backend._watch_log = read, assigned

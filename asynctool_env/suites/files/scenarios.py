@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -80,4 +81,9 @@ def _read_services(scenario: Node, tasks: Sequence[Task]) -> dict[str, int]:
     for service, node in given.items():
         if unlisted and service not in used:  # a misspelt name would silently lift the limit on the real service
             node.refuse(unknown("service", service, unlisted[:40]))
+    spellings: dict[str, str] = {}
+    for service in used:
+        letters = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", service).casefold()))
+        if spellings.setdefault(letters, service) != service:
+            scenario.refuse(f"the services {spellings[letters]!r} and {service!r} are almost the same: use one name")
     return {service: node.whole(1, MAX_SLOTS) for service, node in given.items()} | dict.fromkeys(unlisted, AMPLE_SLOTS)

@@ -6,6 +6,7 @@ import operator
 import re
 from collections.abc import Mapping
 from functools import reduce
+from types import GenericAlias
 from typing import Any
 
 from asynctool_env.core.draws import code
@@ -38,9 +39,9 @@ def json_types(schema: Any) -> list[str]:
 
 def annotation_of(schema: Any) -> Any:
     choices = [
-        list[annotation_of(schema.get("items"))] if name == "array" else _ANNOTATIONS[name]
+        GenericAlias(list, annotation_of(schema.get("items"))) if name == "array" else _ANNOTATIONS[name]
         for name in json_types(schema)
-    ]  # type: ignore[misc]
+    ]
     return reduce(operator.or_, choices) if choices else Any
 
 
