@@ -48,7 +48,7 @@ class Entrant:
             "view": agent.view,
             "knowledge": seen,
             "is_oracle": seen == "scenario" and type(agent).__module__.startswith("asynctool_env.baselines."),
-            "tries": getattr(agent, "tries", 1),
+            "tries": tries_asked(agent),
             "env_settings": plain_data(getattr(agent, "env_settings", {})),
         }
         if isinstance(self.given, str) and self.given.startswith("learned:"):
@@ -57,6 +57,11 @@ class Entrant:
                 with weights.open("rb") as file:
                     description["weights"] = hashlib.file_digest(file, "sha256").hexdigest()
         return description
+
+
+def tries_asked(agent: Any) -> int:
+    """Of an agent that has not played yet. Any `tries` but 2 is taken to be the agent's own business."""
+    return 2 if getattr(agent, "tries", None) == 2 else 1
 
 
 def plain_data(value: Any) -> Any:

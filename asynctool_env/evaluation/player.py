@@ -14,7 +14,7 @@ from asynctool_env.baselines.agent import make_env, play
 from asynctool_env.core.actions import action_to_json
 from asynctool_env.core.draws import mix
 from asynctool_env.core.errors import InputError, Outage
-from asynctool_env.evaluation.entrants import Entrant, plain_data
+from asynctool_env.evaluation.entrants import Entrant, plain_data, tries_asked
 from asynctool_env.evaluation.log import FORMAT_VERSION, Record
 from asynctool_env.suites.episodes import Episodes
 
@@ -89,20 +89,21 @@ class Player:
         except Exception as error:
             raise AgentError(f"cannot make the agent {name}: {_cause(error)}") from error
 
-    def _seat(self, name: str, agent: Any = None) -> tuple[Any, Any]:
+    def _seat(self, name: str, agent: Any = None) -> tuple[Any, Any, bool]:
+        """This thread's agent, its environment, and whether it gets second tries."""
         seats = vars(self._seats)
         if name not in seats:
             agent = self._agent(name) if agent is None else agent
-            seats[name] = agent, make_env(agent, self.episodes)
+            seats[name] = agent, make_env(agent, self.episodes), self.setup.second_try or tries_asked(agent) == 2
         return seats[name]
 
     def __call__(self, job: Job) -> Record:
         """The record of `job`, or of the outage that it was lost to."""
-        agent, env = self._seat(job.agent)
+        agent, env, tries_again = self._seat(job.agent)
         tries: list[Record] = []
         try:
             tries.append(_one_try(agent, env, job.episode, job.seed(0)))
-            if not tries[0]["info"]["is_success"] and (self.setup.second_try or getattr(agent, "tries", 1) > 1):
+            if tries_again and not tries[0]["info"]["is_success"]:
                 if hasattr(agent, "prepare_retry"):
                     agent.prepare_retry()
                 tries.append(_one_try(agent, env, job.episode, job.seed(1)))

@@ -234,6 +234,18 @@ def test_a_second_try_meets_the_same_luck_and_leaves_the_headline_alone(tmp_path
     assert all(timeline == rule[episode] for episode, timeline in second.items())
 
 
+@pytest.mark.parametrize("start", [0, 5])
+def test_an_agents_own_count_of_tries_earns_no_second_try(tmp_path, start):
+    class Counting(Quitter):
+        tries = start
+
+        def reset(self, observation):
+            self.tries += 1
+
+    assert tiny(Counting, tmp_path)["Counting"]["second_try"] is None
+    assert not any("second_try" in record for record in read_run(tmp_path).records())
+
+
 def test_tokens_of_both_tries_equal_what_the_server_billed():
     billed = mock_server.completion(
         {"role": "assistant", "content": "finish()"}, prompt_tokens=90, completion_tokens=10

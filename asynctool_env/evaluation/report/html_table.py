@@ -42,7 +42,7 @@ def _head(columns: Sequence[Column], spans: dict[Column, tuple[float, float]]) -
         heading = f'<th class="group" scope="colgroup" colspan="{width}"><span>{escape(group)}</span></th>'
         groups.append(heading if group else f'<td colspan="{width}"></td>')
     for column in columns:
-        unit = f' <span class="unit">{column.unit}</span>' if column.unit else ""
+        unit = f'&nbsp;<span class="unit">{column.unit}</span>' if column.unit else ""
         titles.append(f'<th scope="col" class="{_alignment(column)}">{escape(column.title)}{unit}</th>')
         if column.plotted:
             ends = "".join(f"<span>{_minus(column.write(end))}</span>" for end in spans[column])
