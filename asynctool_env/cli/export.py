@@ -6,6 +6,7 @@ import argparse
 import sys
 from collections.abc import Callable
 
+from asynctool_env.cli import export_sft
 from asynctool_env.cli.options import add_suite_arguments, episodes_of, positive
 from asynctool_env.core.errors import InputError
 from asynctool_env.suites.episodes import SPLITS, Episodes
@@ -16,6 +17,7 @@ from asynctool_env.suites.rewording import Rewording
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     kinds = parser.add_subparsers(dest="kind", required=True, metavar="KIND")
     _add_scenarios(kinds.add_parser("scenarios", help="a scenario file, which --suite takes"))
+    export_sft.add_arguments(kinds.add_parser("sft", help="an agent's successful episodes, as chats to fine-tune on"))
 
 
 def run(arguments: argparse.Namespace) -> None:

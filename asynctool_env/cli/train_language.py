@@ -30,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from asynctool_env.baselines.finetune.sft import SftSettings, train_sft
+    from asynctool_env.baselines.finetune.transcripts import default_teacher
 
     if not (arguments.sft_episodes or arguments.grpo_steps):
         raise InputError("there is nothing to train: raise --sft-episodes or --grpo-steps")
@@ -41,7 +42,7 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.model,
     )
     suites = [episodes, *(Episodes(name, toolkits=arguments.toolkit) for name in arguments.mix)]
-    teacher = arguments.teacher or _default_teacher(episodes)
+    teacher = arguments.teacher or default_teacher(episodes, reactive=True)
     settings = SftSettings(arguments.sft_episodes, teacher=teacher, lora=arguments.lora, seed=arguments.seed)
     _claim(out, {"model": model, "suites": [suite.describe() for suite in suites], **asdict(settings)})
     with redirect_stdout(sys.stderr):  # the trainers print their progress
@@ -53,12 +54,6 @@ def run(arguments: argparse.Namespace) -> None:
             grpo = {"steps": arguments.grpo_steps, "group_size": arguments.group_size}
             model = str(train_grpo(model, out, episodes, lora=arguments.lora, seed=arguments.seed, **grpo))
     print(f"Play it with: asynctool eval --suite {arguments.suite} --agent hf:{model}")
-
-
-def _default_teacher(episodes: Episodes) -> str:
-    if episodes.suite.world != "tools":
-        return "oracle"
-    return "careful" if episodes[0].changes_content else "weighted-shortest"
 
 
 def _claim(out: Path, settings: dict[str, Any]) -> None:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import inspect
-import os
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 import torch
@@ -18,7 +18,8 @@ _CACHE = "cache" if "cache" in inspect.signature(transformers.LlamaModel.forward
 
 def shared_prompt_loss(model: Any, chats: Sequence[ChatTokens]) -> Any:
     """The mean cross-entropy of the model's own tokens. Logits are computed for those alone."""
-    common = os.path.commonprefix([chat.ids for chat in chats])  # type: ignore[type-var]
+    columns = zip(*(chat.ids for chat in chats), strict=False)
+    common = [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
     # Each transcript keeps the token before its first own one, from which that one is predicted.
     shared = min(len(common), *(chat.own.index(1) - 1 for chat in chats))
     # A sliding window drops old keys, so its cache cannot be wound back to the prompt.

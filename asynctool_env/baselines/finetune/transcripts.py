@@ -51,6 +51,13 @@ class Style:
             raise InputError("the shares of mistakes and of renamed tools must lie between 0 and 1")
 
 
+def default_teacher(episodes: Episodes, reactive: bool) -> str:
+    """The best agent to imitate. A `reactive` one chooses as it goes, so it can recover from a slip."""
+    if episodes.suite.world == "tools" and episodes[0].changes_content:
+        return "careful"
+    return "weighted-shortest" if reactive and episodes.suite.world == "tools" else "oracle"
+
+
 def transcripts(agent: Agent, episodes: Episodes, style: Style, first: int = 0) -> Iterator[dict[str, Any]]:
     """A row for each episode from `first` onwards that `agent` solves: `messages` and, if native, `tools`."""
     if style.mistakes and (agent.view != "native" or "plan" not in getattr(agent, "needs", ())):
