@@ -11,13 +11,14 @@ from asynctool_env.baselines.llm.base import UNREADABLE, ModelAgent, call_object
 from asynctool_env.baselines.llm.schemas import reply_schema
 from asynctool_env.core.actions import Action, Cancel, Finish, Wait
 from asynctool_env.core.draws import Dice
-from asynctool_env.core.plan import DONE, RUNNING, Plan, TaskPlan
+from asynctool_env.core.plan import DONE, Plan, TaskPlan
 from asynctool_env.core.scenario import AMPLE_SLOTS
 from asynctool_env.views.controls import CONTROLS
 from asynctool_env.views.conversation import Conversation, Message
 
 Entry = tuple[str, Action]  # a line of the menu, and what choosing it does
 
+_FAILURE = re.compile(r"^c\d+ \S+ \S+ failed: .*", re.MULTILINE)
 _LABELLED = re.compile(r"""\bchoice["*]{0,2} ?[:=][\s"*]{0,4}(?:option )?(\d{1,6})\b""", re.IGNORECASE)
 _LEADING = re.compile(r"^[ *#(\[]{0,4}(\d{1,6})\b(?!\.\d)", re.MULTILINE)
 _ANYWHERE = re.compile(r"(?<![\w.-])(\d{1,6})\b(?!\.\d)")
@@ -50,7 +51,7 @@ class MenuAgent(ModelAgent):
             reply = [prompts.MENU_REASONED if reasons else prompts.MENU_NUMBER]
         controls = tuple(f"{name}(" for name in CONTROLS)
         rules = [line for line in prompts.without_format(system).split("\n") if not line.startswith(controls)]
-        self._open(seed, "\n".join(filter(None, [*rules, prompts.MENU, *reply])), opening)
+        self._open(seed, "\n".join(filter(None, [*rules, prompts.MENU, *reply])), self._of_interest(opening))
         self._news = [self.messages.pop()["content"]]  # shown with the next menu
         self._options, self._started, self._misread = options, False, False
         # Shuffled, so that a model that always says "1" scores as chance does, and not as the plan's order.
@@ -60,6 +61,10 @@ class MenuAgent(ModelAgent):
     def _entries(self) -> list[Entry]:
         raise NotImplementedError
 
+    def _of_interest(self, text: str) -> str:
+        """The part of the environment's text that the model is shown."""
+        return text
+
     def _situation(self) -> list[str]:
         """What the model is shown besides the environment's text."""
         return []
@@ -68,16 +73,17 @@ class MenuAgent(ModelAgent):
         return dump(call_object(action))
 
     def _decide(self, observation: str) -> Any:
+        observation = self._of_interest(observation)
         if self._misread:  # the environment's words on a broken call would mislead
-            lines = (line for line in observation.split("\n") if not line.startswith("Error: "))
-            observation = "\n".join([prompts.MENU_UNREAD, *lines])
+            kept = (line for line in observation.splitlines() if not line.startswith("Error: "))
+            observation = "\n".join([prompts.MENU_UNREAD, *kept])
         self._news += [observation] * self._started
         self._started, self._misread = True, False
         self.menu = self._dice.shuffled(self._entries())
         if len(self.menu) == 1:
             return turn(self._reply_for(self.menu[0][1]), 0)
         lines = [f"{number}. {text}" for number, (text, _) in enumerate(self.menu, 1)]
-        self.messages.append(user("\n".join([*self._news, *self._situation(), "Menu:", *lines])))
+        self.messages.append(user("\n".join(filter(None, [*self._news, *self._situation(), "Menu:", *lines]))))
         self._news = []
         numbers = {"type": "integer", "enum": list(range(1, len(lines) + 1))}
         settings = self.settings
@@ -115,23 +121,32 @@ class ToolsMenu(MenuAgent):
             entries.append(("wait", Wait()))
         return entries or [("finish", Finish())]
 
+    def _of_interest(self, text: str) -> str:
+        """Requests, tools and results say what to call, which is not the model's to choose."""
+        return "\n".join(_FAILURE.findall(text))
+
     def _situation(self) -> list[str]:
-        lines = []
-        for task in self._plan.tasks.values():
-            if steps := [self._step(task, step) for step, status in enumerate(task.status) if status != DONE]:
-                lines.append(f"Left of {task.id}: {'; '.join(steps)}.")
+        plan = self._plan
+        tasks = plan.tasks.values()
+        # A term that is the same for all cannot sway a choice, and the rules state it.
+        weights, deadlines = len({task.weight for task in tasks}) > 1, len({task.deadline for task in tasks}) > 1
+        latencies = len({ticks for task in tasks for ticks in task.expected}) > 1
+        lines = [f"Tick {plan.time}." + " More tasks will come." * plan.more_tasks]
+        for task in tasks:
+            terms = f", weight {task.weight}" * weights + f", deadline tick {task.deadline}" * deadlines
+            left = [self._step(task, step, latencies) for step, status in enumerate(task.status) if status != DONE]
+            lines += [f"{task.id}{terms}: {'; '.join(left)}"] if left else []
         return lines
 
-    def _step(self, task: TaskPlan, step: int) -> str:
+    def _step(self, task: TaskPlan, step: int, latencies: bool) -> str:
         terms = [str(task.services[step])] if task.services[step] in self._limited else []
-        if task.status[step] == RUNNING:
-            terms.append("running")
-        elif task.services[step] is not None:
+        if latencies and task.services[step] is not None:
             terms.append(f"latency {task.expected[step]:g}")
+        terms += [f"running since {start}" for running, start in task.running.values() if running == step]
         if earlier := [f"s{index + 1}" for index in task.steps[step].after if task.status[index] != DONE]:
             terms.append(f"after {' '.join(earlier)}")
         return f"s{step + 1} {task.steps[step].tool}" + (f" ({', '.join(terms)})" if terms else "")
 
 
 def _name(task: TaskPlan, step: int) -> str:
-    return f"{task.id} s{step + 1} {task.steps[step].tool}"
+    return f"{task.id} s{step + 1}"
