@@ -69,7 +69,7 @@ def test_a_bad_call_takes_a_tick_and_raises_nothing(tokenizer, arguments):
 
 def test_trls_own_tool_loop_plays_a_group_on_one_episode(tokenizer, tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY", True)
-    calls, score = solution(Episodes("tiny"), 5)
+    calls, score = solution(Episodes("tiny"), 5, "sequential")
     tags = [json.dumps(dict(zip(("name", "arguments"), fixed_tool(call), strict=True))) for call in calls]
     tags = [f"<tool_call>\n{tag}\n</tool_call>" for tag in tags]
     turns = [[tags[0], "\n".join(tags[:3])], [tags[1], "I stop here."], *([tag] for tag in [*tags[2:], "Done."])]

@@ -1,0 +1,1 @@
+"""The text environments over OpenEnv's protocol, behind `asynctool serve`."""
