@@ -122,7 +122,7 @@ def _parameters(calls: Sequence[PlainCall]) -> set[tuple[str, str]]:
 
 def _redundant(task: Task, records: Sequence[CallRecord]) -> int:
     """Calls that repeat one which was still running or had succeeded, beyond the times that the plan makes it."""
-    calls = [(record.tool, record.arguments) for record in records]
+    calls: list[Any] = [(record.tool, record.arguments) for record in records]
     few = len(calls) < 20  # then comparing them is quicker than spelling them out
     if few and all(calls.count(call) == 1 for call in calls):
         return 0

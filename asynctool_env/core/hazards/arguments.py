@@ -20,8 +20,8 @@ _NUMBER = re.compile(r"-?\d{1,30}(\.\d{1,30})?")
 
 def argument_of(hazard: Hazard, spec: ToolSpec) -> str | None:
     """The argument that `hazard` affects, or None if it has nothing to do with this tool's arguments."""
-    if hazard.type == "invocation" and hazard.field is None:
-        return next(iter(spec.parameters), None)
+    if hazard.field is None:
+        return next(iter(spec.parameters), None) if hazard.type == "invocation" else None
     if hazard.type not in ("specification", "invocation") or hazard.field not in spec.parameters:
         return None
     return None if hazard.form == "unit" and not other_unit(hazard.field) else hazard.field
