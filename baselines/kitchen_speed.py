@@ -65,13 +65,14 @@ def main():
     actions = recorded_actions()
     replies = [write_call(to_call(action)) for action in actions]
     envs = gym.make_vec("AsyncTool/KitchenPolicy-v0", BATCH, suite=SUITE)
-    numbers = recorded_numbers(envs)
+    uniform, busy = recorded_numbers(envs, 0), recorded_numbers(envs, 0.5)
     rounds = [
         {
             "cartpole": cartpole_rate(),
             "native": step_rate("AsyncTool/Kitchen-v0", actions),
             "text": step_rate("AsyncTool/KitchenText-v0", replies),
-            "batch": batch_rate(envs, numbers),
+            "batch": batch_rate(envs, uniform),
+            "busy_batch": batch_rate(envs, busy),
         }
         for _ in range(ROUNDS)
     ]
@@ -83,7 +84,7 @@ def main():
         "cartpole_steps_per_second": median(rates["cartpole"] for rates in rounds),
         **{
             f"{view}_over_cartpole": median(rates[view] / rates["cartpole"] for rates in rounds)
-            for view in ("native", "text", "batch")
+            for view in ("native", "text", "batch", "busy_batch")
         },
     }
     save("kitchen_speed", result)

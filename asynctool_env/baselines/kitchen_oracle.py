@@ -7,8 +7,8 @@ from typing import Any
 from asynctool_env.core.actions import Action, Finish, Wait
 from asynctool_env.kitchen.game import Kitchen
 from asynctool_env.kitchen.moves import DO_NOTHING
-from asynctool_env.kitchen.planner import Plan, best_plan
-from asynctool_env.suites.kitchen import optimum_of
+from asynctool_env.kitchen.planner import Plan
+from asynctool_env.suites.kitchen import searched_optimum
 from asynctool_env.suites.kitchen_scenario import KitchenScenario
 from asynctool_env.suites.suite import Optimum
 from asynctool_env.views.kitchen_calls import call_for
@@ -21,7 +21,7 @@ class KitchenOracle:
     needs = ("scenario", "optimum")
 
     def reset(self, observation: Any, scenario: KitchenScenario, optimum: Optimum | None = None) -> None:
-        self._optimum = optimum or optimum_of(scenario, best_plan(Kitchen(scenario.level)))
+        self._optimum = optimum or searched_optimum(scenario)
         plan = Plan(tuple((player, slot) for player, slot in self._optimum.moves), proven=False)
         team = len(scenario.level.players) > 1
         moves = plan.moves(Kitchen(scenario.level))

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
 from typing import Any
 
 from asynctool_env.core.actions import Think
 from asynctool_env.core.calls import PENDING, REFUSED, CallRecord
 from asynctool_env.envs.kitchen_engine import KitchenEngine
-from asynctool_env.kitchen.game import Kitchen
-from asynctool_env.kitchen.level import Level
-from asynctool_env.kitchen.planner import Plan, best_plan
+from asynctool_env.kitchen.planner import best_plan
+from asynctool_env.suites.kitchen import searched_optimum
 from asynctool_env.suites.kitchen_scenario import ORDER
 from asynctool_env.suites.suite import Optimum
 from asynctool_env.views.kitchen_calls import MAX_STRIKES
@@ -62,12 +60,9 @@ def _diagnosis(engine: KitchenEngine) -> str:
 
 def planned_metrics(engine: KitchenEngine, optimum: Optimum | None = None) -> dict[str, float]:
     """The paper's metrics that compare with shortest plans. One that does not apply to the episode is left out."""
-    if optimum:
-        best, proven = len(optimum.moves) or None, optimum.label == "proven"
-    else:
-        plan = _plan_from_start(engine.scenario.level)
-        best, proven = plan.length, plan.proven
-    if best is None:
+    optimum = optimum or searched_optimum(engine.scenario)
+    best, proven = len(optimum.moves), optimum.label == "proven"
+    if not best:
         return {}
     if engine.kitchen.solved:
         # A plan that is only the best known gives way to a shorter one that the agent found.
@@ -75,11 +70,6 @@ def planned_metrics(engine: KitchenEngine, optimum: Optimum | None = None) -> di
     rest = best_plan(engine.kitchen, METRIC_BUDGET)
     metrics = {"dead_end": float(rest.length is None), "plans_proven": float(proven and rest.proven)}
     return metrics if rest.length is None else {"steps_to_go": rest.length / best, **metrics}
-
-
-@lru_cache(maxsize=1024)
-def _plan_from_start(level: Level) -> Plan:
-    return best_plan(Kitchen(level))
 
 
 def timeline(engine: KitchenEngine) -> dict[str, Any]:

@@ -14,7 +14,9 @@ from asynctool_env.core.scenario import FORMAT_VERSION
 from asynctool_env.core.scoring import task_score
 from asynctool_env.kitchen.episodes import LEVELS_PER_RECIPE, Episode, frozen_episode, train_episode, with_times
 from asynctool_env.kitchen.files import Source
-from asynctool_env.kitchen.planner import Plan
+from asynctool_env.kitchen.game import Kitchen
+from asynctool_env.kitchen.level import Level
+from asynctool_env.kitchen.planner import Plan, best_plan
 from asynctool_env.kitchen.recipes import Recipe, builtin_recipes
 from asynctool_env.suites.kitchen_scenario import KitchenScenario
 from asynctool_env.suites.overrides import Overrides
@@ -37,13 +39,23 @@ class _Cookbook:
         return _scenario(train_episode(dice.pick(self.recipes), index))
 
 
-def optimum_of(scenario: KitchenScenario, plan: Plan) -> Optimum:
+def _optimum(scenario: KitchenScenario, plan: Plan) -> Optimum:
     """A plan as the oracle's result. Its moves are (player, slot) pairs; with no plan, the label says so."""
     # The search takes one action a step, and a team in the original's game may take several.
     beatable = plan.slots and scenario.domain and len(scenario.level.players) > 1
     score = task_score(plan.length, 0, scenario.time_limit)
     moves = [list(pair) for pair in plan.slots or ()]
     return Optimum("best known" if beatable else plan.label, score, float(len(moves) if score else 0), moves)
+
+
+def searched_optimum(scenario: KitchenScenario) -> Optimum:
+    """The oracle's result where none is stored. The oracle and the metrics share one search of a level."""
+    return _optimum(scenario, _searched_plan(scenario.level))
+
+
+@lru_cache(maxsize=1024)
+def _searched_plan(level: Level) -> Plan:
+    return best_plan(Kitchen(level))
 
 
 @lru_cache(maxsize=1024)
@@ -72,7 +84,7 @@ class KitchenSuite(GeneratedSuite):
 
     def optimum(self, index: int) -> Optimum:
         """The plan that set a test level's limit. The kitchen stores it, so the suite's file has only the digest."""
-        return optimum_of(*self._test_level(index))
+        return _optimum(*self._test_level(index))
 
     def _test_level(self, index: int) -> tuple[KitchenScenario, Plan]:
         number, place = divmod(index, len(self.recipes))

@@ -36,10 +36,11 @@ class DomainFile:
     @classmethod
     def load(cls, source: Source) -> DomainFile:
         data = read_object(source, "domain")
-        if not _latest or _latest[0].data != data:
-            wording = Domain.load(data)
-            _latest[:] = [cls(_own_copy(data, "domain"), wording)]
-        return _latest[0]
+        found = next((known for known in _latest if known.data == data), None)
+        if found is None:
+            found = cls(wording=Domain.load(data), data=_own_copy(data, "domain"))
+            _latest[:] = [found]
+        return found
 
 
 _latest: list[DomainFile] = []  # the episodes of a file repeat one domain, and share this copy of it

@@ -20,6 +20,7 @@ MAX_REPLY, MAX_LINE = 1_000_000, 2_500  # characters; a longer line is never a s
 
 # What models put before an action on its line: a bullet, a number or a label.
 _LEAD = re.compile(r"(?:[-*\u2022] |(?i:step )?\d{1,4}[.):] )? *(?:\**(?i:action|plan)(?: \d{1,4})?\**:\**)?")
+_NAME = r"[a-z]{1,20}+[0-9]{1,3}+"
 _WRAPPING = " \t\r`*\"'."
 _INVENTED_RESULT = re.compile(r"\W{0,4}(?i:observation)\W{0,4}:")
 
@@ -131,4 +132,4 @@ class SentenceConversation(Conversation):
 @lru_cache(maxsize=16)
 def _sentence_form(sentences: tuple[str, ...]) -> re.Pattern[str]:
     """Matches what is worded like an action, whether or not it is valid now."""
-    return re.compile("|".join(r"\w{1,20}".join(map(re.escape, re.split(r"\{\w+\}", each))) for each in sentences))
+    return re.compile("|".join(_NAME.join(map(re.escape, re.split(r"\{\w+\}", each))) for each in sentences))
