@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import queue
 import threading
 import time
@@ -16,8 +17,9 @@ from asynctool_env.evaluation.player import Job, Player, Setup
 _CONNECT_SECONDS = 10
 _RECOUNT_SECONDS = 2  # how often the workers are counted, as a batch system adds them while the run goes on
 _JOBS_PER_THREAD = 2  # so that a worker has its next episode while the last one's record travels
+_RUNS_KEPT = 4
 
-_players: dict[str, Player] = {}  # on a worker: that of the latest run
+_players: dict[str, Player] = {}  # on a worker: those of the latest runs, as several may share a cluster
 _players_lock = threading.Lock()
 
 
@@ -50,7 +52,10 @@ class ClusterPool:
             raise InputError(f"cannot send the agents to the workers ({error}): give them by name") from error
 
     def _count_threads(self) -> int:
-        return sum(self._client.nthreads().values())
+        try:
+            return sum(self._client.nthreads().values())
+        except OSError as error:
+            raise self._scheduler_lost() from error
 
     @property
     def capacity(self) -> int:
@@ -78,7 +83,7 @@ class ClusterPool:
                 return future.result()
             except self._distributed.KilledWorker:
                 return job.lost("every worker that played this episode died")
-            except self._distributed.CancelledError as error:
+            except (self._distributed.CancelledError, self._distributed.comm.CommClosedError) as error:
                 raise self._scheduler_lost() from error
             except (InputError, Outage):
                 raise
@@ -96,7 +101,13 @@ class ClusterPool:
         return Outage(f"the Dask scheduler at {self._address} was lost")
 
     def close(self) -> None:
-        self._client.close()
+        # A client that is closed while it tries to reconnect logs a traceback, on top of our own line.
+        logger = logging.getLogger("distributed.client")
+        was_disabled, logger.disabled = logger.disabled, True
+        try:
+            self._client.close()
+        finally:
+            logger.disabled = was_disabled
 
 
 class _Parcel:
@@ -118,7 +129,8 @@ class _Parcel:
 def _play(run: str, parcel: _Parcel, agent: str, episode: int, sample: int) -> Record:
     with _players_lock:
         if run not in _players:
-            _players.clear()  # an earlier run's models would otherwise stay in memory
+            if len(_players) == _RUNS_KEPT:  # models would otherwise pile up in memory
+                del _players[next(iter(_players))]
             _players[run] = parcel.unpack()
         player = _players[run]
     return player(Job(agent, episode, sample))

@@ -14,7 +14,7 @@ from rich.text import Text
 from asynctool_env.views.terminal import one_line
 
 Summary = Mapping[str, Any]
-_UNLIMITED_WIDTH = 1000
+_UNLIMITED_WIDTH, _NARROWEST_NAME, _GAP = 1000, 24, 2
 
 
 def print_summaries(summaries: Mapping[str, Summary]) -> None:
@@ -22,12 +22,15 @@ def print_summaries(summaries: Mapping[str, Summary]) -> None:
     columns = {title: [cell(summary) for summary in summaries.values()] for title, cell in _COLUMNS.items()}
     columns = {title: cells for title, cells in columns.items() if any(cells)}
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    table.add_column("agent", overflow="fold")
+    # Figures are never folded or cut. A long name is folded, as far as that helps them fit a terminal.
+    figures = sum(max(map(len, [title, *cells])) + _GAP for title, cells in columns.items())
+    room = max(Console().width - figures, _NARROWEST_NAME) if sys.stdout.isatty() else None
+    table.add_column("agent", overflow="fold", max_width=room)
     for title in columns:
-        table.add_column(title, justify="left" if title == "sees" else "right", overflow="fold")
+        table.add_column(title, justify="left" if title == "sees" else "right")
     for row, name in enumerate(summaries):
         table.add_row(Text(one_line(name)), *(Text(cells[row] or "-") for cells in columns.values()))
-    Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH, highlight=False).print(table)
+    Console(width=_UNLIMITED_WIDTH, highlight=False).print(table)
     print("\nAfter a score comes half its 95% interval.")
     for line in _footnotes(summaries):
         print(one_line(line))
@@ -66,7 +69,7 @@ def _all_samples(summary: Summary) -> str:
 
 _COLUMNS: dict[str, Callable[[Summary], str]] = {
     "sees": lambda summary: summary["knowledge"],
-    "episodes": lambda summary: str(summary["episodes"]),
+    "played": lambda summary: str(summary["episodes"]),
     "success": lambda summary: _percent(summary["success"]),
     "all samples": _all_samples,
     "two tries": lambda summary: _percent((summary["second_try"] or {}).get("success")),

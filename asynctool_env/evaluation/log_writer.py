@@ -6,6 +6,7 @@ import json
 import os
 import platform
 import sys
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from importlib import metadata
@@ -27,6 +28,7 @@ from asynctool_env.evaluation.log import (
 CONNECTION_SETTINGS = ("base_url", "key_variable", "timeout", "retries", "device")
 _PACKAGES = ("asynctool-env", "gymnasium", "numpy", "ortools", "openai", "torch", "transformers")
 _BLOCK = 2**16
+_SECONDS_BETWEEN_SYNCS = 1
 
 
 class LogWriter:
@@ -52,8 +54,6 @@ class LogWriter:
     def append(self, record: Record) -> None:
         self._file.write(json.dumps(record, separators=(",", ":"), allow_nan=False).encode() + b"\n")
         self._file.flush()
-        if record["tokens"]:  # what was paid for should outlast a power cut too
-            os.fsync(self._file.fileno())
         self.count(record)
 
 
@@ -80,7 +80,31 @@ def open_log(folder: Path, settings: Mapping[str, Any]) -> Iterator[LogWriter]:
         else:
             file.truncate(0)
         _replace(folder / SETTINGS_FILE, json.dumps(settings, indent=2) + "\n")
-        yield writer
+        with _synced(file):
+            yield writer
+
+
+@contextmanager
+def _synced(file: BinaryIO) -> Iterator[None]:
+    """A flushed record outlasts a kill; this makes it outlast a power cut.
+
+    It runs beside the writer, as waiting for a busy disk after each record would hold up new episodes.
+    """
+    ended = threading.Event()
+
+    def sync() -> None:
+        with suppress(OSError):  # some file systems cannot; a full disk shows in the writer
+            while not ended.wait(_SECONDS_BETWEEN_SYNCS):
+                os.fsync(file.fileno())
+            os.fsync(file.fileno())
+
+    thread = threading.Thread(target=sync, name="log sync", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()
 
 
 def _check_resumable(earlier: Run, settings: Mapping[str, Any]) -> bool:

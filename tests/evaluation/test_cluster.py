@@ -7,14 +7,15 @@ import pytest
 from support.players import Breaking, Witness
 
 from asynctool_env import evaluate
-from asynctool_env.core.errors import InputError
+from asynctool_env.core.errors import InputError, Outage
 from asynctool_env.evaluation import read_run
 
+dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 
 
 @pytest.fixture(scope="module")
-def address():
+def cluster():
     """Worker processes and explicit addresses keep Dask on loopback."""
     with distributed.LocalCluster(
         n_workers=2,
@@ -25,7 +26,14 @@ def address():
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
         env={"PYTHONPATH": str(Path(__file__).parents[1])},
     ) as cluster:
-        yield cluster.scheduler_address
+        yield cluster
+        with dask.config.set({"distributed.comm.timeouts.connect": "1s"}):  # the last test ends the scheduler
+            cluster.close()
+
+
+@pytest.fixture
+def address(cluster):
+    return cluster.scheduler_address
 
 
 def test_an_agents_error_on_a_worker_comes_back_as_its_cause(address):
@@ -65,3 +73,25 @@ def test_a_run_that_loses_a_worker_equals_a_local_one(address, tmp_path):
     assert remote == evaluate(**settings, out=tmp_path / "local", concurrency=16)
     for key in ("episode", "actions", "info"):
         assert [record[key] for record in records("cluster")] == [record[key] for record in records("local")]
+
+
+def test_losing_the_scheduler_is_an_outage_after_which_the_run_resumes(cluster, tmp_path):
+    """It ends the cluster, so it comes last."""
+    settings = {"agents": Witness, "suite": "tiny", "split": "train", "episodes": 300, "out": tmp_path}
+    log, finished = tmp_path / "episodes.jsonl", threading.Event()
+
+    def end_the_scheduler():
+        while not finished.wait(0.05) and not (log.exists() and log.stat().st_size):
+            continue
+        cluster.sync(cluster.scheduler.close)
+
+    ender = threading.Thread(target=end_the_scheduler)
+    ender.start()
+    try:
+        with pytest.raises(Outage, match=r"scheduler .* was lost"):
+            evaluate(**settings, cluster=cluster.scheduler_address)
+    finally:
+        finished.set()
+        ender.join()
+    assert 0 < len(list(read_run(tmp_path).records())) < 300
+    assert evaluate(**settings, concurrency=32)["Witness"]["episodes"] == 300
