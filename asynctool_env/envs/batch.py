@@ -20,7 +20,6 @@ from asynctool_env.views.arrays import Arrays
 
 POOL_SIZE = 1024
 _CHUNK = 64  # scenarios that are held as Python objects at once
-_NOBODY = np.zeros(0, np.int64)
 
 
 class Simulator(Protocol):
@@ -115,8 +114,9 @@ class BatchEnv(VectorEnv[Arrays, np.ndarray, np.ndarray]):
         self._numbers = np.zeros(self.pool_size + self.num_envs, np.int64)  # of the episode in each slot
         self._seed: int | None = None
         self._drawn = 0  # episodes compiled since the pool was begun
-        self._order, self._turn = _NOBODY, 0  # the order in which slots are played, and the next one's place in it
-        self._ended = _NOBODY  # environments that await a reset
+        self._order = np.arange(self.pool_size)  # in which slots are played
+        self._turn = 0  # the next one's place in that order
+        self._resting = self._everyone[:0]  # those that have ended and await a reset
         self._mask: np.ndarray | None = None
 
     def _simulator(self, **settings: Any) -> Simulator:
@@ -151,7 +151,7 @@ class BatchEnv(VectorEnv[Arrays, np.ndarray, np.ndarray]):
             self._drawn = 0
         self._seed, self._order, self._turn = seed, self.np_random.permutation(self.pool_size), 0
 
-    def next_slots(self, count: int) -> np.ndarray:
+    def _next_slots(self, count: int) -> np.ndarray:
         """The slots of the pool whose turn it is. The pool is compiled when it is first needed."""
         if not self._drawn:
             self.refresh()
@@ -185,75 +185,64 @@ class BatchEnv(VectorEnv[Arrays, np.ndarray, np.ndarray]):
             slots = self.pool_size + envs
             self._store(slots, self._per_env("episode", options["episode"], "iu")[envs].tolist())
         else:
-            slots = self.next_slots(len(envs))
-        self._ended = self._ended[~chosen[self._ended]]
+            slots = self._next_slots(len(envs))
+        self._resting = self._resting[~chosen[self._resting]]
         info = self._begin(envs, slots)
         return self._observe(), info
 
     def step(self, actions: np.ndarray) -> tuple[Arrays, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         if self._mask is None:
             raise gym.error.ResetNeeded("no episode has begun: call reset() first")
-        actions, resting = np.asarray(actions), self._ended
+        actions, resting = np.asarray(actions), self._resting
         if actions.shape != (self.num_envs,) or actions.dtype.kind not in "iu":
             raise InputError(f"step takes {self.num_envs} whole numbers, not {actions.dtype} of shape {actions.shape}")
         if len(resting) and self.autoreset_mode is AutoresetMode.DISABLED:
             raise gym.error.ResetNeeded(f"environment {resting[0]} has ended: reset it with the option reset_mask")
-        rewards, terminated = self._advance(np.array(actions, np.int64), resting)
-        ended = terminated.nonzero()[0]
-        outcomes = self.simulator.outcomes(ended) if len(ended) else {}
-        info = self._spread(ended, outcomes)
+        rewards, terminated = self._advance(actions.astype(np.int64))
+        ended, info = terminated.nonzero()[0], self._begin(resting) if len(resting) else {}
+        last = self._last_info(ended, terminated.copy()) if len(ended) else {}
         if self.reward == "final":
-            rewards = info["score"].copy() if info else np.zeros(self.num_envs)
+            rewards = last["score"].copy() if last else np.zeros(self.num_envs)
         if self.autoreset_mode is not AutoresetMode.SAME_STEP:
-            self._ended = ended
-        elif len(ended):
-            info, resting = self._final_info(ended, info, terminated), ended
-        if len(resting):
-            info |= self._begin(resting, self.next_slots(len(resting)))
+            info, self._resting = info | last, ended
+        elif last:
+            info = self._final_info(ended, last) | self._begin(ended)
         return self._observe(), rewards, terminated, np.zeros(self.num_envs, bool), info
 
-    def _advance(self, actions: np.ndarray, resting: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if not len(resting):
-            return self.simulator.advance(self._everyone, actions)
-        playing = np.ones(self.num_envs, bool)
-        playing[resting] = False
+    def _advance(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Step the environments that are not resting. The others get no reward and do not end."""
+        playing = np.delete(self._everyone, self._resting)
         rewards, terminated = np.zeros(self.num_envs), np.zeros(self.num_envs, bool)
-        rewards[playing], terminated[playing] = self.simulator.advance(playing.nonzero()[0], actions[playing])
+        rewards[playing], terminated[playing] = self.simulator.advance(playing, actions.take(playing))
         return rewards, terminated
 
-    def _begin(self, envs: np.ndarray, slots: np.ndarray) -> dict[str, Any]:
+    def _last_info(self, ended: np.ndarray, present: np.ndarray) -> dict[str, Any]:
+        return marked(self._spread(self.simulator.outcomes(ended), ended), present)
+
+    def _begin(self, envs: np.ndarray, slots: np.ndarray | None = None) -> dict[str, Any]:
+        slots = self._next_slots(len(envs)) if slots is None else slots
         self.simulator.begin(envs, slots)
-        return self._spread(envs, {"episode_index": self._numbers[slots]})
+        numbers, begun = np.zeros(self.num_envs, np.int64), np.zeros(self.num_envs, bool)
+        numbers[envs], begun[envs] = self._numbers.take(slots), True
+        return {"episode_index": numbers, "_episode_index": begun}
 
     def _observe(self) -> Arrays:
         observation = self.simulator.observe(self._everyone)
         self._mask = observation["action_mask"].copy()
         return observation
 
-    def _final_info(self, ended: np.ndarray, info: dict[str, Any], terminated: np.ndarray) -> dict[str, Any]:
-        last, final = self.simulator.observe(ended), np.full(self.num_envs, None, object)
+    def _final_info(self, ended: np.ndarray, last: dict[str, Any]) -> dict[str, Any]:
+        observations, final, present = self.simulator.observe(ended), np.full(self.num_envs, None), last["_score"]
         for place, env in enumerate(ended):
-            final[env] = {name: array[place] for name, array in last.items()}
-        return {
-            "final_obs": final,
-            "_final_obs": terminated.copy(),
-            "final_info": info,
-            "_final_info": terminated.copy(),
-        }
+            final[env] = {name: array[place] for name, array in observations.items()}
+        return {"final_obs": final, "_final_obs": present, "final_info": last, "_final_info": present}
 
-    def _spread(self, envs: np.ndarray, values: Mapping[str, Any]) -> dict[str, Any]:
-        """The values of some environments in Gymnasium's form: an array over all, and under `_name` which have one."""
-        info: dict[str, Any] = {}
-        present = np.zeros(self.num_envs, bool)
-        present[envs] = True
-        for name, value in values.items():
-            if isinstance(value, dict):
-                info[name] = self._spread(envs, value)
-            else:
-                info[name] = np.zeros(self.num_envs, value.dtype)
-                info[name][envs] = value
-            info[f"_{name}"] = present.copy()
-        return info
+    def _spread(self, values: Any, envs: np.ndarray) -> Any:
+        if isinstance(values, dict):
+            return {name: self._spread(value, envs) for name, value in values.items()}
+        spread = np.zeros(self.num_envs, values.dtype)
+        spread[envs] = values
+        return spread
 
     def _per_env(self, option: str, value: Any, kinds: str) -> np.ndarray:
         array = np.asarray(value)
@@ -261,3 +250,11 @@ class BatchEnv(VectorEnv[Arrays, np.ndarray, np.ndarray]):
             kind = "truth value" if kinds == "b" else "whole number"
             raise InputError(f"the option {option} takes a {kind}, or one for each of {self.num_envs} environments")
         return np.broadcast_to(array, self.num_envs)
+
+
+def marked(values: Mapping[str, Any], present: np.ndarray) -> dict[str, Any]:
+    """Gymnasium's form of an info: beside each array over all environments, `_name` says which have a value."""
+    info = {}
+    for name, value in values.items():
+        info[name], info["_" + name] = marked(value, present) if type(value) is dict else value, present
+    return info

@@ -15,7 +15,7 @@ from asynctool_env.core.latency import QUANTILES, Latency, lognormal_quantiles
 from asynctool_env.core.scenario import Scenario
 from asynctool_env.envs import tools_kernel as kernel
 from asynctool_env.envs import tools_pool as pool
-from asynctool_env.envs.batch import BatchEnv, count_setting
+from asynctool_env.envs.batch import BatchEnv, count_setting, marked
 from asynctool_env.views import tools_arrays_layout as layout
 from asynctool_env.views.arrays import Arrays
 from asynctool_env.views.tools_arrays import check_plannable, check_size, fitting_size, size_of
@@ -80,8 +80,13 @@ class ToolsSimulator:
     def begin(self, envs: np.ndarray, slots: np.ndarray) -> None:
         kernel.begin(envs, slots + self._first_slot, *self._boards, *self._secrets)
 
+    def copy(self, envs: np.ndarray, sources: np.ndarray) -> None:
+        """Have `envs` go on from where the environments `sources` are, with the same luck."""
+        kernel.begin(envs, sources, *self._boards, *self._secrets)
+        self._pending[envs] = self._pending[sources]
+
     def redraw(self, envs: np.ndarray, luck: np.ndarray) -> None:
-        """Give episodes that have just begun other draws, as another seed would. Equal `luck` gives equal draws."""
+        """Give episodes that have just begun other draws, as another seed would."""
         self._secrets.episodes["luck"][envs] = luck
 
     def advance(self, envs: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -102,14 +107,10 @@ class ToolsSimulator:
         return arrays
 
     def outcomes(self, envs: np.ndarray) -> dict[str, Any]:
-        episodes = self._secrets.episodes.take(envs)
-        solved, tasks = episodes["solved"], episodes["tasks"]
-        metrics = {
-            "task_success": solved / tasks,
-            "makespan": episodes["makespan"].astype(np.float64),
-            "weighted_time": episodes["weighted_time"],
-        }
-        return {"is_success": solved == tasks, "score": np.maximum(1 - episodes["cost"], 0), "metrics": metrics}
+        successes, figures = np.zeros(len(envs), bool), np.zeros((4, len(envs)))
+        kernel.report(envs, self._secrets.episodes, successes, figures)
+        metrics = {"task_success": figures[1], "makespan": figures[2], "weighted_time": figures[3]}
+        return {"is_success": successes, "score": figures[0], "metrics": metrics}
 
 
 def _written(tables: Sequence[np.ndarray], rows: list[int], compiled: Sequence[Any]) -> list[np.ndarray]:
@@ -151,3 +152,11 @@ class ToolsBatchEnv(BatchEnv):
     def _simulator(self, max_steps: int | None = None, threads: int | None = None, **_: Any) -> ToolsSimulator:
         threads = _usable_cores() if threads is None else count_setting("threads", threads)
         return ToolsSimulator(fitting_size(self.episodes, max_steps), threads)
+
+    # The kernel can be given every environment, ended or not, which spares picking and spreading in NumPy.
+
+    def _advance(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.simulator.advance(self._everyone, actions)
+
+    def _last_info(self, ended: np.ndarray, present: np.ndarray) -> dict[str, Any]:
+        return marked(self.simulator.outcomes(self._everyone), present)

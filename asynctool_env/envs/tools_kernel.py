@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from asynctool_env.core.compiled import jit, subroutine
+from asynctool_env.core.compiled import jit
 from asynctool_env.core.draws import GOLDEN, LATENCY_STREAM, MULTIPLIER_1, MULTIPLIER_2
+from asynctool_env.core.inlining import inlined
 from asynctool_env.core.latency import QUANTILES
 from asynctool_env.core.plan import DONE, READY, RUNNING
 from asynctool_env.envs.tools_pool import NO_RISK, NO_TABLE, NO_TIMEOUT
@@ -20,7 +21,7 @@ _FAR = 2**62
 u64 = np.uint64
 
 
-@subroutine
+@inlined
 def _mix(state: Any, value: Any) -> Any:
     """`core.draws.mix` on machine words."""
     x = (state ^ value) + u64(GOLDEN)
@@ -29,12 +30,12 @@ def _mix(state: Any, value: Any) -> Any:
     return x ^ (x >> u64(31))
 
 
-@subroutine
+@inlined
 def _draw(luck: Any, stream: Any, attempt: Any) -> Any:
     return _mix(luck, (u64(stream) << u64(32)) | u64(attempt))
 
 
-@subroutine
+@inlined
 def _drawn_ticks(episode: Any, call: Any, twin: Any, risks: Any, quantiles: Any) -> int:
     """Draw the latency of an attempt, and let a hazard strike it."""
     luck = _mix(episode.luck, call.key)
@@ -56,8 +57,8 @@ def _drawn_ticks(episode: Any, call: Any, twin: Any, risks: Any, quantiles: Any)
     return ticks
 
 
-@subroutine
-def _start(row: int, board: Any, secrets: Any, quantiles: Any) -> None:
+@inlined
+def _start(row: Any, board: Any, secrets: Any, quantiles: Any) -> None:
     clock, tasks, steps, services, _ = board
     episode, calls, risks, pending = secrets
     step, call = steps[row], calls[row]
@@ -70,8 +71,8 @@ def _start(row: int, board: Any, secrets: Any, quantiles: Any) -> None:
         episode.running += 1
 
 
-@subroutine
-def _cancel(row: int, board: Any, secrets: Any) -> None:
+@inlined
+def _cancel(row: Any, board: Any, secrets: Any) -> None:
     """Give back what the attempt claimed, and have it end on the next tick as if it had failed."""
     clock, _, steps, _, _ = board
     episode, calls, risks, _ = secrets
@@ -84,7 +85,7 @@ def _cancel(row: int, board: Any, secrets: Any) -> None:
         call.struck, call.due = 0, clock.time + 1
 
 
-@subroutine
+@inlined
 def _next_event(board: Any, secrets: Any) -> int:
     clock, tasks, _, _, _ = board
     episode, calls, _, pending = secrets
@@ -94,7 +95,7 @@ def _next_event(board: Any, secrets: Any) -> int:
     return clock.time + 1 if time == _FAR else time
 
 
-@subroutine
+@inlined
 def _deliver(row: int, board: Any, secrets: Any) -> None:
     clock, tasks, steps, services, links = board
     episode, calls, _, _ = secrets
@@ -104,7 +105,7 @@ def _deliver(row: int, board: Any, secrets: Any) -> None:
         step.status = READY
         return
     step.status = DONE
-    for link in range(step.first_link, step.end_link):
+    for link in range(u64(step.first_link), u64(step.first_link + step.successors)):
         calls[links[link]].waiting -= 1
         if calls[links[link]].waiting == 0:
             steps[links[link]].status = READY
@@ -118,14 +119,14 @@ def _deliver(row: int, board: Any, secrets: Any) -> None:
         episode.settled += task.weight
 
 
-@subroutine
+@inlined
 def _arrive(clock: Any, tasks: Any, episode: Any) -> None:
     while clock.arrived < episode.tasks and tasks[clock.arrived].arrival <= clock.time:
         clock.arrived += 1
     clock.more_tasks = clock.arrived < episode.tasks
 
 
-@subroutine
+@inlined
 def _settle(board: Any, secrets: Any) -> bool:
     """Bring the cost up to date, and end the episode if nothing is left to decide. Return whether it has ended."""
     clock, tasks, _, _, _ = board
@@ -146,11 +147,11 @@ def _settle(board: Any, secrets: Any) -> bool:
     episode.makespan = clock.time
     for place in range(episode.running):  # `Finish` lets them run out
         episode.makespan = max(episode.makespan, min(calls[pending[place]].due, clock.limit))
-    clock.time = clock.limit  # which blanks the observation
+    clock.time, episode.has_ended = clock.limit, True  # at the limit, the observation is blank
     return True
 
 
-@subroutine
+@inlined
 def _play(action: int, board: Any, secrets: Any, quantiles: Any) -> bool:
     clock, tasks, _, _, _ = board
     episode, calls, _, pending = secrets
@@ -159,9 +160,9 @@ def _play(action: int, board: Any, secrets: Any, quantiles: Any) -> bool:
         time = _next_event(board, secrets)
     elif action >= FIRST_START and clock.arrived and row < tasks[clock.arrived - 1].end_row:
         if action & 1:
-            _cancel(row, board, secrets)
+            _cancel(u64(row), board, secrets)
         else:
-            _start(row, board, secrets, quantiles)
+            _start(u64(row), board, secrets, quantiles)
     # No action passes an event, so all that is due is due at this very tick, and its order does not matter.
     clock.time = min(time, clock.limit)
     kept = 0
@@ -176,15 +177,15 @@ def _play(action: int, board: Any, secrets: Any, quantiles: Any) -> bool:
     return _settle(board, secrets)
 
 
-@subroutine
+@inlined
 def _play_all(envs: Any, actions: Any, boards: Any, secrets: Any, quantiles: Any, rewards: Any, ended: Any) -> None:
     clocks, tasks, steps, services, links = boards
     episodes, calls, risks, pending = secrets
     for place in range(len(envs)):
-        at = envs[place]
-        paid = episodes[at].cost
-        board = clocks[at], tasks[at], steps[at], services[at], links[at]
-        ended[place] = _play(actions[place], board, (episodes[at], calls[at], risks[at], pending[at]), quantiles)
+        at = u64(envs[place])
+        paid, board = episodes[at].cost, (clocks[at], tasks[at], steps[at], services[at], links[at])
+        secret = episodes[at], calls[at], risks[at], pending[at]
+        ended[place] = not episodes[at].has_ended and _play(actions[place], board, secret, quantiles)
         rewards[place] = paid - episodes[at].cost
 
 
@@ -205,12 +206,26 @@ def advance(
     rewards: np.ndarray,
     ended: np.ndarray,
 ) -> None:
-    """Play an action in each of `envs`, which index `Boards` and `Secrets`, and write its reward and ending."""
+    """Play an action in each of `envs`, which index `Boards` and `Secrets`, and write its reward and ending.
+
+    An episode that had ended before is left as it is.
+    """
     boards, secrets = (clocks, tasks, steps, services, links), (episodes, calls, risks, pending)
     _play_all(envs, actions, boards, secrets, quantiles, rewards, ended)
 
 
-@subroutine
+@jit
+def report(envs: np.ndarray, episodes: np.ndarray, successes: np.ndarray, figures: np.ndarray) -> None:
+    """For those that have ended, write the success and, by row, the score, task success, makespan and weighted time."""
+    for place in range(len(envs)):
+        episode = episodes[envs[place]]
+        if episode.has_ended:
+            successes[place] = episode.solved == episode.tasks
+            figures[0, place], figures[1, place] = max(1 - episode.cost, 0.0), episode.solved / episode.tasks
+            figures[2, place], figures[3, place] = episode.makespan, episode.weighted_time
+
+
+@inlined
 def _copy_row(table: Any, source: int, target: int) -> None:
     for column in range(table.shape[1]):
         table[target, column] = table[source, column]

@@ -28,6 +28,7 @@ EPISODE = np.dtype(
         # From here on, zero at the start.
         ("running", "u4"),  # how many calls are; their rows are the first of `pending`
         ("solved", "i4"),
+        ("has_ended", "i4"),
         ("settled", "f8"),  # the weight lost by tasks whose steps have all returned
         ("cost", "f8"),  # as in `Engine.cost`
         ("weighted_time", "f8"),
@@ -84,7 +85,7 @@ def compile_scenario(scenario: Scenario, table: int) -> tuple[Boards, Secrets]:
     for task in tasks:
         _add_task(scenario, task, calls, risks)
     total_weight = sum(task.weight for task in scenario.tasks)
-    episode = (mix(0, scenario.seed), total_weight, len(tasks), table, scenario.is_random, 0, 0, 0, 0, 0, 0)
+    episode = (mix(0, scenario.seed), total_weight, len(tasks), table, scenario.is_random, *[0] * 7)
     return board, Secrets(np.array([episode], EPISODE), np.array([calls], CALL), np.array([risks], RISK))
 
 

@@ -41,7 +41,7 @@ STEP_FEATURES = (
     "task_pressure",
     "task_queued_pressure",
 )
-CLOCK_FEATURES = ("time_left", "more_tasks", "tick", "open_tasks", "next_result", "impatience")
+CLOCK_FEATURES = ("time_left", "more_tasks", "tick", "open_tasks", "next_result", "impatience", "deadlines")
 
 NO_SERVICE = 0  # what an answer uses; real services are numbered from 1
 
@@ -64,15 +64,17 @@ STEP = np.dtype(
         ("started", "i8"),  # while it is running
         ("duration", "f4"),  # the tick of the call and the expected latency
         ("tail", "f4"),  # the durations on the longest chain that it heads
-        ("first_link", "u4"),  # its successors are links[first_link:end_link]
-        ("end_link", "u4"),
+        ("first_link", "u4"),  # where the rows of its successors are in `links`
+        ("successors", "u2"),
+        ("first_successor", "u2"),  # the first two again, to be read without a loop; its own row stands for none
+        ("second_successor", "u2"),
         ("task", "u2"),
         ("service", "u2"),
         ("status", "u2"),  # as in `core.plan`
     ],
     align=True,
 )
-SERVICE = np.dtype([("slots", "i4"), ("free", "i4")], align=True)
+SERVICE = np.dtype([("share", "f4"), ("free", "i4")], align=True)  # `share` is one over its slots
 MAX_STEPS = 10_000
 
 
@@ -100,14 +102,16 @@ def board_of(plans: Iterable[TaskPlan], slots: Mapping[str, int], limit: int) ->
             plan.services, plan.expected, plan.tails, plan.successors, plan.status, strict=True
         ):
             number = numbers.setdefault(service, len(numbers))
-            steps.append((0, 1 + expected, tail, len(links), len(links) + len(successors), place, number, status))
-            links += [first + later for later in successors]
+            rows = [first + later for later in successors]
+            two = [*rows, len(steps), len(steps)][:2]
+            steps.append((0, 1 + expected, tail, len(links), len(rows), *two, place, number, status))
+            links += rows
             work += 1 + expected
         rate = plan.weight / max(plan.deadline - plan.arrival, 1)
         end = len(steps)
         tasks.append((plan.arrival, plan.deadline, plan.weight, rate, work / end, first, end, end - first))
     names = [name for name in numbers if name is not None]
-    services = [(MAX_STEPS, MAX_STEPS), *((min(slots[name], MAX_STEPS),) * 2 for name in names)]
+    services = [(0, MAX_STEPS), *((1 / max(slots[name], 1), min(slots[name], MAX_STEPS)) for name in names)]
     board = Boards(
         np.array([(0, limit, 0, 0)], CLOCK),
         np.array([tasks], TASK),

@@ -1,0 +1,77 @@
+"""Learned policies as agents."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from asynctool_env.baselines.learned import policy_file, sb3_file
+from asynctool_env.baselines.learned.network import Scheduler
+from asynctool_env.core.errors import InputError
+from asynctool_env.views.arrays import Arrays
+from asynctool_env.views.tools_arrays_layout import CLOCK_FEATURES, FIRST_START
+
+SHIPPED = Path(__file__).with_name("weights")
+_SIGNS_OF_LIVE = [CLOCK_FEATURES.index(name) for name in ("more_tasks", "deadlines")]
+
+
+class BatchPolicy(Protocol):
+    def actions(self, observations: Arrays) -> np.ndarray:
+        """An action for each of a batch of observations."""
+
+
+class Learned:
+    """Plays a policy's likeliest action, with no search."""
+
+    view = "policy"
+
+    def __init__(self, policy: BatchPolicy, **env_settings: Any) -> None:
+        self.policy, self.env_settings = policy, env_settings
+
+    def reset(self, observation: Arrays) -> None:
+        pass
+
+    def act(self, observation: Arrays) -> int:
+        return int(self.policy.actions({name: array[None] for name, array in observation.items()})[0])
+
+
+@cache
+def shipped(suite: str) -> Scheduler:
+    return policy_file.load(SHIPPED / f"{suite}.npz")
+
+
+class Shipped(Learned):
+    """The weights for `live` where the first observation tells of deadlines or arrivals, else those for `contended`."""
+
+    def __init__(self) -> None:
+        super().__init__(shipped("contended"))
+
+    def reset(self, observation: Arrays) -> None:
+        self.policy = shipped("live" if observation["clock"][_SIGNS_OF_LIVE].any() else "contended")
+
+
+def learned_factory(path: str | None, world: str) -> Callable[[], Any]:
+    """What makes the agent of a policy file, a training run's folder or an SB3 .zip; for None, the shipped one."""
+    file = None if path is None else _found(Path(path).expanduser())
+    if file and not file.is_dir() and sb3_file.is_sb3_file(file):
+        policy = sb3_file.load(file)
+        if isinstance(policy, sb3_file.Perceptron) and world == "tools":
+            return partial(Learned, policy, max_steps=(len(policy.layers[-1][1]) - FIRST_START) // 2)
+        if isinstance(policy, Scheduler) and world != "tools":
+            raise InputError(f"{path} schedules calls, and does not play the {world}")
+        return partial(Learned, policy)
+    if world == "kitchen":
+        from asynctool_env.baselines.cook import LearnedCook
+
+        return partial(LearnedCook, file)
+    return Shipped if file is None else partial(Learned, policy_file.load(file))
+
+
+def _found(path: Path) -> Path:
+    """`model.save("name")` writes name.zip, and SB3 users leave the ending out when they load too."""
+    zipped = Path(f"{path}.zip")
+    return zipped if not path.exists() and zipped.is_file() else path

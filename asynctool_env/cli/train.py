@@ -1,0 +1,104 @@
+"""`asynctool train`: train a scheduling policy, or hand over to the trainers of cooks and language models."""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from asynctool_env.baselines.learned.recipe import Recipe
+from asynctool_env.cli import train_language
+from asynctool_env.cli.options import add_suite_arguments, episodes_of, natural, positive
+from asynctool_env.core.errors import InputError, require
+from asynctool_env.suites.episodes import Episodes
+from asynctool_env.views.terminal import one_line
+
+#: The flags that only one kind of training has.
+_SCHEDULER_FLAGS, _COOK_FLAGS = ("steps", "start", "max_steps", "device"), ("rounds",)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_suite_arguments(parser)
+    parser.add_argument("--out", metavar="DIR", help="the run's folder, resumed if it is there (default: under runs/)")
+    parser.add_argument("--seed", type=natural, default=0, help="(default: 0)")
+    group = parser.add_argument_group("scheduling policies")
+    group.add_argument("--steps", type=positive, metavar="N", help=f"of the environment (default: {Recipe.steps})")
+    group.add_argument(
+        "--start", metavar="POLICY", help="improve this policy file, or the shipped 'contended' or 'live'"
+    )
+    group.add_argument("--max-steps", type=positive, metavar="N", help="calls and answers in the largest episode")
+    group.add_argument("--device", choices=("cpu", "cuda"), help="(default: a GPU if there is one)")
+    group = parser.add_argument_group("cooks, for the kitchen suites")
+    group.add_argument("--rounds", type=positive, metavar="N", help="of gathering lessons and learning from them")
+    train_language.add_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if arguments.model:
+        _refuse(arguments, (*_SCHEDULER_FLAGS, *_COOK_FLAGS), "a language model")
+        return train_language.run(arguments)
+    _refuse_language_flags(arguments)
+    episodes = episodes_of(arguments, "train")
+    out = Path(arguments.out or f"runs/policy-{Path(episodes.suite.name).stem}").expanduser()
+    require("torch", "train").set_num_threads(1)  # the networks are too small to gain from more
+    if episodes.suite.world == "kitchen":
+        _refuse(arguments, _SCHEDULER_FLAGS, "a cook")
+        policy = _train_cook(arguments, out)
+    else:
+        _refuse(arguments, _COOK_FLAGS, "a scheduling policy")
+        policy = _train_scheduler(arguments, episodes, out)
+    command = shlex.join(["asynctool", "eval", "--suite", arguments.suite, "--agent", f"learned:{policy}"])
+    return print(one_line(f"Play it with: {command}"))
+
+
+def _refuse(arguments: argparse.Namespace, flags: tuple[str, ...], trained: str) -> None:
+    for name in flags:
+        if getattr(arguments, name) is not None:
+            raise InputError(f"--{name.replace('_', '-')} is not for training {trained}: leave it out")
+
+
+def _refuse_language_flags(arguments: argparse.Namespace) -> None:
+    parser = argparse.ArgumentParser()
+    train_language.add_arguments(parser)
+    for name, default in vars(parser.parse_args([])).items():
+        if getattr(arguments, name) != default:
+            raise InputError(f"--{name.replace('_', '-')} is for language models: give --model too, or leave it out")
+
+
+def _train_scheduler(arguments: argparse.Namespace, episodes: Episodes, out: Path) -> Path:
+    from asynctool_env.baselines.learned import policy_file
+    from asynctool_env.baselines.learned.player import shipped
+    from asynctool_env.baselines.learned.training import Training
+
+    if arguments.device == "cuda" and not require("torch", "train").cuda.is_available():
+        raise InputError("torch finds no GPU: leave --device out")
+    start = None
+    if arguments.start:
+        is_shipped = arguments.start in ("contended", "live")
+        start = shipped(arguments.start) if is_shipped else policy_file.load(Path(arguments.start).expanduser())
+    recipe = Recipe(steps=arguments.steps or Recipe.steps, seed=arguments.seed)
+    training = Training(episodes, out, recipe, start, arguments.max_steps, arguments.device or "auto")
+    _tell(f"resuming {out} at step {training.steps:,}" if training.steps else f"training in {out}")
+    for point in training.run():
+        _tell(
+            f"{min(point.steps / recipe.steps, 1):.0%}, {point.steps:,} steps, {point.cpu_seconds:.0f} CPU seconds: "
+            f"validation score {point.validation_score:.4f} ({point.best_rule}: {point.best_rule_score:.4f})"
+        )
+    return out / policy_file.POLICY_NAME
+
+
+def _train_cook(arguments: argparse.Namespace, out: Path) -> Path:
+    from asynctool_env.baselines.cook.training import Settings, train
+
+    settings = Settings(seed=arguments.seed)
+    return train(
+        out,
+        replace(settings, rounds=arguments.rounds or settings.rounds),
+        lambda at: _tell(f"round {at['round']} of {at['rounds']}: loss {at['loss']:.3f}, success {at['success']:.0%}"),
+    )
+
+
+def _tell(text: str) -> None:
+    print(one_line(text), file=sys.stderr, flush=True)
