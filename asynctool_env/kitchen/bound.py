@@ -7,10 +7,8 @@ before its own place is ready. It ignores what it does not understand, so it hol
 
 from __future__ import annotations
 
-import numpy as np
-
 from asynctool_env.core.compiled import subroutine
-from asynctool_env.kitchen.bits import count_bits, lowest_bit
+from asynctool_env.kitchen.bits import as_int, count_bits, lowest_bit
 from asynctool_env.kitchen.chores import CARRY, IMPOSSIBLE, note_preparation, soup_work, station_of_holder
 from asynctool_env.kitchen.layout import A_THING, A_WATER, BOWL, NONE, POT, SINK, STOVE, Record
 
@@ -46,7 +44,7 @@ def _find_what_moves(level: Record, state: Record, casting: Record, tally: Recor
     for variable in range(level.variables):
         if level.sort[variable] != A_THING:
             continue
-        thing = np.int64(casting.actor[variable])
+        thing = as_int(casting.actor[variable])
         faults += not note_preparation(level, state, tally, variable, thing)
         if state.added_to[thing] != NONE:
             faults += level.soup[variable] == NONE and _has_destination(level, variable)
@@ -92,7 +90,7 @@ def _may_end_carry_at(
 @subroutine
 def _part_work(level: Record, state: Record, casting: Record, tally: Record, variable: int) -> int:
     """The steps of one item or bowl: its carries, its commands, and the approaches to it."""
-    thing, trips, alone = np.int64(casting.actor[variable]), tally.trips[variable], level.players == 1
+    thing, trips, alone = as_int(casting.actor[variable]), tally.trips[variable], level.players == 1
     delivery = tally.moving >> thing & 1 if _has_destination(level, variable) else 0
     if delivery and level.base[variable] == variable:
         kind = level.kind[level.serve_on[variable]]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from asynctool_env.core.compiled import jit, subroutine
-from asynctool_env.kitchen.bits import lowest_bit
+from asynctool_env.kitchen.bits import as_int, lowest_bit
 from asynctool_env.kitchen.bound import lower_bound
 from asynctool_env.kitchen.layout import A_THING, NONE, Record
 
@@ -41,7 +41,7 @@ def _trade(level: Record, casting: Record, variable: int, thing: int) -> None:
     """Give a variable another thing; a rival that had it gets the old one."""
     rivals = casting.roles[thing] & level.rivals[variable]
     if rivals:
-        _recast(casting, lowest_bit(rivals), np.int64(casting.actor[variable]))
+        _recast(casting, lowest_bit(rivals), as_int(casting.actor[variable]))
     _recast(casting, variable, thing)
 
 
@@ -60,7 +60,7 @@ def good_casting(levels: np.ndarray, states: np.ndarray, castings: np.ndarray, t
         improved = False
         for variable in range(level.variables):
             for thing in range(level.things if level.sort[variable] == A_THING else 0):
-                old = np.int64(casting.actor[variable])
+                old = as_int(casting.actor[variable])
                 if thing != old and level.candidates[variable] >> thing & 1:
                     _trade(level, casting, variable, thing)
                     bound = lower_bound(level, state, casting, tally)

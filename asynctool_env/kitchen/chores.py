@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from asynctool_env.core.compiled import subroutine
-from asynctool_env.kitchen.bits import count_bits
+from asynctool_env.kitchen.bits import as_int, count_bits
 
 from asynctool_env.kitchen.layout import (  # isort: skip
     A_THING, BOARD, BOIL, COOK, COOKABLE, COUNT, CUT, CUTTABLE, EMPTY, FILL, FINISHED, FRY, FRYABLE, FRYABLE_IF_CUT,
@@ -65,7 +65,7 @@ def progress(state: Record, job: int, subject: int, water: int) -> tuple[int, bo
 def missing(level: Record, state: Record, variable: int, item: int) -> int:
     """Which of IS_CUT, IS_COOKED and IS_FRIED an item still needs for a role, with the cut that frying may need."""
     flags = state.flags[item]
-    needs = level.wanted[variable] & ~np.int64(flags)
+    needs = level.wanted[variable] & ~as_int(flags)
     if needs & IS_FRIED and not flags & FRYABLE and not progress(state, FRY, item, NONE)[0]:
         needs |= IS_CUT
     return needs
@@ -181,14 +181,14 @@ def soup_work(
                 others |= (level.rivals[soup] >> into & 1) << water
         elif level.rivals[soup] >> variable & 1 and level.bowl[variable] != NONE:
             refill |= state.flags[casting.actor[level.bowl[variable]]] & EMPTY != 0
-    bowl = np.int64(casting.actor[level.bowl[soup]] if level.bowl[soup] != NONE else NONE)
+    bowl = as_int(casting.actor[level.bowl[soup]] if level.bowl[soup] != NONE else NONE)
     can_pour, boil = bowl == NONE or state.flags[bowl] & EMPTY != 0, level.wanted[soup] != 0
     feeders = lacking + spare_feeders
 
     steps, ticks, trips = IMPOSSIBLE, IMPOSSIBLE, -1
     for option in range(state.waters + level.things):
         if option < state.waters:
-            water, pot = option, np.int64(state.inside[option])
+            water, pot = option, as_int(state.inside[option])
             if not (level.candidates[soup] & ~others) >> water & 1 or own & ~(1 << water):
                 continue
             if level.thing_kind[pot] != POT:

@@ -11,20 +11,10 @@ import numpy as np
 from asynctool_env.core.errors import InputError
 from asynctool_env.kitchen import entry, matching
 from asynctool_env.kitchen.facts import Contents, spell, true_facts
-from asynctool_env.kitchen.layout import (
-    CUT,
-    GO,
-    MAX_JOBS,
-    MAX_STATIONS,
-    NONE,
-    OFFSETS,
-    PUT,
-    STATE,
-    TAKE,
-    USE,
-    VERBS,
-    WAIT,
-)
+
+from asynctool_env.kitchen.layout import (  # isort: skip
+    CUT, GO, MAX_JOBS, MAX_STATIONS, NONE, OFFSETS, PUT, STATE, TAKE, USE, VERBS, WAIT,
+)  # fmt: skip
 from asynctool_env.kitchen.level import Level
 from asynctool_env.kitchen.moves import DO_NOTHING, SLOT_OF_VERB, Move, why_not
 

@@ -53,6 +53,7 @@ def _supplies(recipe: Recipe) -> _Supplies:
             appliances |= {"sink", "stove"}
             things += [("pot", ()), ("bowl", ())]
     tables = max(len(recipe.dishes) + recipe.players, len(things) + recipe.players - len(appliances))
+    tables = max(tables, 2 * recipe.players - 1)  # at a corner, two stations have room for only one player
     rest = {"times": asdict(recipe.times), "goal_description": recipe.description(), "goal": recipe.goal()}
     return _Supplies((*sorted(appliances), *["table"] * tables), tuple(things), rest)
 

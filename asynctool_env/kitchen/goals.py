@@ -63,6 +63,7 @@ class Goal:
 
     record: np.ndarray
     variables: tuple[tuple[str, str], ...]  # kind and id; an id that is not a number is an object's tag
+    loose: tuple[int, ...]  # the variables that no fact ties to an earlier one
 
 
 def read_goal(facts: Any) -> Goal:
@@ -154,7 +155,9 @@ def _compile(facts: tuple[Fact, ...]) -> Goal:
     shared = {owners[name] for name in order if name.isdigit()} & {owners[name] for name in order if not name.isdigit()}
     record["plain"] = not shared and all(row[4] in _RESULTS for row in rows if row[2] == layout.HAS_FLAG)
     _read_dishes(record, [] if shared else [row[2:] for row in rows])
-    return Goal(records, tuple((owners[name], name) for name in order))
+    tied = {row[0] for row in rows if row[2] >= layout.AT and row[3] != row[4]}
+    loose = tuple(variable for variable in range(len(order)) if variable not in tied)
+    return Goal(records, tuple((owners[name], name) for name in order), loose)
 
 
 def _read_dishes(record: np.void, facts: Sequence[tuple[int, int, int]]) -> None:

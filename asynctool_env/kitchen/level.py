@@ -7,6 +7,7 @@ afterwards any free station is one step away.
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
@@ -22,6 +23,7 @@ from asynctool_env.kitchen.goals import KINDS, TYPE_OF, Goal, read_goal
 from asynctool_env.kitchen.layout import ITEM_FLAGS, NONE, STATE, STATION_KINDS, THING_KINDS
 
 MAX_SIDE, MAX_TIME, MAX_DESCRIPTION = 64, 100, 2000
+MAX_CHOICES = 1_000_000  # the goal test may try them all at every step
 _LIMITS = {
     "station": layout.MAX_STATIONS,
     "item": 32,
@@ -200,6 +202,10 @@ def _find_candidates(record: np.void, goal: Goal, groups: tuple[list[_Entity], .
         candidates.append(of_kind.get(kind, 0) if name.isdigit() else tagged[kind, name])
         if kind in fits:
             fits[kind] |= 1 << variable
+    if math.prod(candidates[variable].bit_count() or 1 for variable in goal.loose) > MAX_CHOICES:
+        raise InputError(
+            f"the goal's unrelated objects can be chosen in more than {MAX_CHOICES} ways; give some an 'id'"
+        )
     record["candidates"][: len(candidates)] = candidates
     record["fits"][: len(groups[1])] = [fits[thing.kind] for thing in groups[1]]
 
@@ -269,7 +275,14 @@ def _first_state(
     state["added_to"], state["waters"] = NONE, len(waters)
     inside = [container_at[water.cell] for water in waters]
     boiling = ["isboiling" in water.data.get("predicates", ()) for water in waters]
-    columns = {"top": top, "place": place, "below": below, "flags": flags, "holding": holding, "at": seats}
+    columns: dict[str, list[Any]] = {
+        "top": top,
+        "place": place,
+        "below": below,
+        "flags": flags,
+        "holding": holding,
+        "at": seats,
+    }
     for name, values in {**columns, "inside": inside, "boiling": boiling}.items():
         if values:
             state[name][: len(values)] = values

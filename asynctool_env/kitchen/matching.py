@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from asynctool_env.core.compiled import subroutine
-from asynctool_env.kitchen.bits import lowest_bit
+from asynctool_env.kitchen.bits import as_int, lowest_bit
 
 from asynctool_env.kitchen.layout import (  # isort: skip
     ADDED_TO, AT, ATOP, A_WATER, BOILING, CLEAR, EXISTS, HANDS_FREE, HAS_FLAG, HOLDS, INSIDE, NONE, ON, STANDS_AT,
@@ -68,10 +66,10 @@ def _choose(choices: tuple[int, int, int, int], variable: int, value: int) -> tu
 def _consistent(level: Record, state: Record, choices: tuple[int, int, int, int], variable: int) -> bool:
     """Whether the latest choice agrees with the earlier ones."""
     for fact in range(level.facts_end[variable - 1] if variable else 0, level.facts_end[variable]):
-        relation, second = level.facts[fact, 0], np.int64(level.facts[fact, 2])
+        relation, second = level.facts[fact, 0], as_int(level.facts[fact, 2])
         if relation >= AT:
             second = _chosen(choices, second)
-        if not _holds(level, state, relation, _chosen(choices, np.int64(level.facts[fact, 1])), second):
+        if not _holds(level, state, relation, _chosen(choices, as_int(level.facts[fact, 1])), second):
             return False
     for earlier in range(variable):
         if level.rivals[variable] >> earlier & 1 and _chosen(choices, earlier) == _chosen(choices, variable):
@@ -87,7 +85,7 @@ def _open_candidates(level: Record, state: Record, choices: tuple[int, int, int,
         return candidates & (1 << state.waters) - 1
     fact = level.facts_end[variable - 1] if variable else 0
     if fact < level.facts_end[variable] and AT <= level.facts[fact, 0] <= ON and level.facts[fact, 2] == variable:
-        place = state.place[_chosen(choices, np.int64(level.facts[fact, 1]))]
+        place = state.place[_chosen(choices, as_int(level.facts[fact, 1]))]
         return 0 if place == NONE else candidates & 1 << place
     return candidates
 
@@ -95,7 +93,7 @@ def _open_candidates(level: Record, state: Record, choices: tuple[int, int, int,
 @subroutine
 def goal_met(level: Record, state: Record) -> bool:
     """Whether some choice of objects for the goal's variables makes all its facts true."""
-    zero = np.int64(0)
+    zero = as_int(0)
     choices, variable, start = (zero, zero, zero, zero), zero, zero
     while 0 <= variable < level.variables:
         left = _open_candidates(level, state, choices, variable) >> start

@@ -82,6 +82,11 @@ class Dish:
             listed = [_ENDS[form][0], *listed, _ENDS[form][1]]
         return cls(form, tuple(map(Ingredient.read, listed)))
 
+    @property
+    def is_ready_made(self) -> bool:
+        first = self.ingredients[0]
+        return self.form != "soup" and len(self.ingredients) == 1 and len(first.results) == first.precooked
+
     def facts(self, ids: Iterator[int]) -> Iterator[tuple[str, tuple[str, int], *tuple[tuple[str, int], ...]]]:
         """The dish as facts, each a predicate and the kind and id of its arguments."""
         table, parts = ("table", next(ids)), [(each.kind, next(ids)) for each in self.ingredients]
@@ -144,6 +149,8 @@ class Recipe:
             recipe = cls(name, tuple(map(Dish.read, dishes)), players, Times.of(data.get("times")))
             if len(recipe.ingredients) > MAX_INGREDIENTS:
                 raise InputError(f"it has {len(recipe.ingredients)} ingredients; the limit is {MAX_INGREDIENTS}")
+            if all(dish.is_ready_made for dish in recipe.dishes):
+                raise InputError("it has nothing to prepare, so its levels could start solved")
             read_goal(recipe.goal())
         except InputError as error:
             raise InputError(f"recipe {name!r}: {error}") from None

@@ -11,6 +11,7 @@ import heapq
 import numpy as np
 
 from asynctool_env.core.compiled import jit, subroutine
+from asynctool_env.kitchen.bits import as_int
 from asynctool_env.kitchen.bound import lower_bound
 from asynctool_env.kitchen.chores import TALLY
 from asynctool_env.kitchen.layout import GO, NONE, STATE, TAKE, WAIT, Record
@@ -40,11 +41,11 @@ _LAST_INDEX = (1 << _INDEX_BITS) - 1
 
 @subroutine
 def _follow(level: Record, state: Record, edge: Record) -> None:
-    player = np.int64(edge.player)
+    player = as_int(edge.player)
     if edge.walk != NONE:
         act(level, state, player, GO + edge.walk)
         tick(level, state)
-    act(level, state, player, np.int64(edge.slot))
+    act(level, state, player, as_int(edge.slot))
     tick(level, state)
 
 
@@ -77,7 +78,7 @@ def _list_edges(level: Record, state: Record, later: Record, casting: Record, st
             for slot in range(TAKE, GO):
                 verb = meaning(level, there, player, slot)
                 if verb != NONE and (
-                    strict or not is_pointless(level, there, casting, verb, np.int64(there.top[station]))
+                    strict or not is_pointless(level, there, casting, verb, as_int(there.top[station]))
                 ):
                     out[count, 0], out[count, 1], out[count, 2] = player, NONE if stays else station, slot
                     count += 1
@@ -87,7 +88,7 @@ def _list_edges(level: Record, state: Record, later: Record, casting: Record, st
 @subroutine
 def _write_plan(level: Record, state: Record, edges: np.ndarray, last: int, plan: np.ndarray) -> int:
     """Write the actions that lead to an edge, and cut them where the goal first holds. `state` is the start."""
-    length = end = np.int64(edges[last].steps)
+    length = end = as_int(edges[last].steps)
     while edges[last].source != NONE:
         edge = edges[last]
         end -= 1
@@ -122,7 +123,7 @@ def search(
     """
     spare, options, tally, labels, level = work[0], work[1], work[2][0], work[3][0], levels[0]
     classify_stations(level, labels)
-    frontier = [np.int64(0) for _ in range(0)]
+    frontier = [as_int(0) for _ in range(0)]
     length = edge_count = expanded = 0
     source, option_count = NONE, len(castings)  # the first round makes the roots
     while True:

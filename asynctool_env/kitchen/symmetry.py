@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from asynctool_env.core.compiled import subroutine
-from asynctool_env.kitchen.bits import lowest_bit
+from asynctool_env.kitchen.bits import as_int, lowest_bit
 from asynctool_env.kitchen.chores import missing
 
 from asynctool_env.kitchen.layout import (  # isort: skip
@@ -31,7 +31,7 @@ def _mix(first: int, second: int) -> int:
     bits = (np.uint64(first) * np.uint64(0x9E3779B97F4A7C15)) ^ (np.uint64(second) + np.uint64(0x632BE59BD9B4E019))
     bits = (bits ^ bits >> np.uint64(32)) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ bits >> np.uint64(29)) * np.uint64(0x94D049BB133111EB)
-    return int(np.int64(bits ^ bits >> np.uint64(32)))
+    return as_int(bits ^ bits >> np.uint64(32))
 
 
 @subroutine
@@ -64,7 +64,7 @@ def fingerprint(level: Record, state: Record, casting: Record, labels: Record, s
         label = ((order * 8 + job) * 128 + state.jobs[row, COUNT]) * 64 + 2 * state.jobs[row, WATER]
         label = _mix(label + state.jobs[row, FINISHED], casting.roles[subject])
         if level.thing_kind[subject] >= POT:
-            label = _mix(label, np.int64(subject))
+            label = _mix(label, as_int(subject))
         labels.thing[subject] += label
         if state.jobs[row, SITE] != NONE:
             labels.station[state.jobs[row, SITE]] += label

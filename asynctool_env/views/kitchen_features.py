@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 
 from asynctool_env.core.compiled import subroutine
-from asynctool_env.kitchen.bits import count_bits, lowest_bit
+from asynctool_env.kitchen.bits import as_int, count_bits, lowest_bit
 
 from asynctool_env.kitchen.layout import (  # isort: skip
     A_THING, BOWL, COOKABLE, COUNT, CUT, CUTTABLE, EMPTY, FRYABLE, FRYABLE_IF_CUT, GO, IS_COOKED, IS_CUT, IS_FRIED, JOB,
@@ -91,14 +91,14 @@ def _due(level: Record, parts: int, done: int) -> int:
 
 
 @subroutine
-def _match_stack(level: Record, state: Record, base: int, bottom: int) -> tuple[int, int, int, int]:
+def _match_stack(level: Record, state: Record, base: int, bottom: int) -> tuple[int, int, int, bool]:
     """The parts that a stack has, the things that are them, the number of other things, and whether those block it."""
     parts, things, extras, last, thing = 1 << base, 1 << bottom, 0, base, bottom
-    top = np.int64(state.top[state.place[bottom]])
+    top = as_int(state.top[state.place[bottom]])
     while thing != top:
         upper = top
         while state.below[upper] != thing:
-            upper = np.int64(state.below[upper])
+            upper = as_int(state.below[upper])
         options, found = _due(level, level.members[base] & ~parts & _fit_for(level, state, upper), parts), NONE
         while options and found == NONE:
             part, options = lowest_bit(options), options & options - 1
@@ -119,7 +119,7 @@ def _match_stack(level: Record, state: Record, base: int, bottom: int) -> tuple[
 @subroutine
 def _offer(level: Record, state: Record, places: np.ndarray, row: int, due: int, viewer: int) -> None:
     for player in range(level.players):
-        held = np.int64(state.holding[player])
+        held = as_int(state.holding[player])
         if held != NONE and _fit_for(level, state, held) & due:
             places[row, TAKES_FROM + _seat(level, player, viewer)] = 1
 
@@ -147,7 +147,7 @@ def _match_dishes(level: Record, state: Record, places: np.ndarray, viewer: int)
                             best, base, bottom, match = 2 * count_bits(found[0]) - found[2], part, thing, found
         if base == NONE:
             break
-        done, settled, row = done | match[0], settled | match[1], np.int64(state.place[bottom])
+        done, settled, row = done | match[0], settled | match[1], as_int(state.place[bottom])
         left = level.members[base] & ~done
         places[row, DISH], places[row, PARTS_LEFT], places[row, BLOCKED] = 1, count_bits(left), match[3]
         if not match[3]:
@@ -160,7 +160,7 @@ def _row_of(level: Record, state: Record, thing: int, first_hands: int, viewer: 
     for player in range(level.players):
         if state.holding[player] == thing:
             return first_hands + _seat(level, player, viewer)
-    return np.int64(state.place[thing])
+    return as_int(state.place[thing])
 
 
 @subroutine
@@ -186,7 +186,7 @@ def _match_soups(level: Record, state: Record, places: np.ndarray, first_hands: 
         if soup == NONE:
             return done, started
         done, started, used = done | parts, started | 1 << soup, used | 1 << water
-        container, left = np.int64(state.inside[water]), level.members[soup] & ~parts
+        container, left = as_int(state.inside[water]), level.members[soup] & ~parts
         row, unboiled = _row_of(level, state, container, first_hands, viewer), state.boiling[water] < level.wanted[soup]
         places[row, PARTS_LEFT], places[row, TO_BOIL] = count_bits(left), unboiled
         _offer(level, state, places, row, left, viewer)
@@ -197,7 +197,7 @@ def _match_soups(level: Record, state: Record, places: np.ndarray, first_hands: 
 
 @subroutine
 def _describe(level: Record, state: Record, row: np.ndarray, thing: int, open_parts: int, due: int) -> None:
-    kind, flags = level.thing_kind[thing], np.int64(state.flags[thing])
+    kind, flags = level.thing_kind[thing], as_int(state.flags[thing])
     row[kind] = 1
     if kind >= POT:
         row[HAS_WATER] = not flags & EMPTY
@@ -244,9 +244,9 @@ def _write_goal(level: Record, goal: np.ndarray, done: int, started: int) -> int
 @subroutine
 def _write_timers(level: Record, state: Record, places: np.ndarray, first_hands: int, viewer: int) -> None:
     for row in range(state.job_count):
-        job, thing, count = state.jobs[row, JOB], np.int64(state.jobs[row, SUBJECT]), state.jobs[row, COUNT]
+        job, thing, count = state.jobs[row, JOB], as_int(state.jobs[row, SUBJECT]), state.jobs[row, COUNT]
         if job != CUT:
-            if lies_on(state, thing, np.int64(state.jobs[row, SITE])):
+            if lies_on(state, thing, as_int(state.jobs[row, SITE])):
                 places[state.place[thing], TICKS_LEFT] = level.times[job] - count
         elif state.added_to[thing] == NONE and (state.place[thing] == NONE or state.top[state.place[thing]] == thing):
             places[_row_of(level, state, thing, first_hands, viewer), STROKES] = count
@@ -289,7 +289,7 @@ def write_arrays(
     for thing in range(level.things):
         if state.added_to[thing] != NONE:
             continue
-        row, open_parts = np.int64(state.place[thing]), 0 if settled >> thing & 1 else ~done
+        row, open_parts = as_int(state.place[thing]), 0 if settled >> thing & 1 else ~done
         if row == NONE:
             row = _row_of(level, state, thing, max_stations, viewer)
         places[row, HEIGHT] += 1
@@ -301,9 +301,7 @@ def write_arrays(
         if level.thing_kind[thing] == POT:
             places[row, TO_FILL] = state.flags[thing] & EMPTY != 0 and level.soups & ~started != 0
     for water in range(state.waters):
-        places[_row_of(level, state, np.int64(state.inside[water]), max_stations, viewer), BOILED] |= state.boiling[
-            water
-        ]
+        places[_row_of(level, state, as_int(state.inside[water]), max_stations, viewer), BOILED] |= state.boiling[water]
     if not level.original:  # the original hides its timers
         _write_timers(level, state, places, max_stations, viewer)
     _write_mask(level, state, mask, max_stations, viewer)

@@ -63,6 +63,12 @@ def test_a_malformed_level_is_refused_with_its_cause(path, value, cause):
         Level.load(changed(path, value))
 
 
+def test_a_goal_that_would_take_too_long_to_test_is_refused():
+    goal = " ".join(f"station_empty(table{number})" for number in range(1, 8))
+    with pytest.raises(InputError, match="more than 1000000 ways"):
+        Level.load(level_file("table " * 40, goal))
+
+
 def paths(value, prefix=()):
     for key, inner in value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ():
         yield (*prefix, key)

@@ -7,6 +7,7 @@ import pytest
 from asynctool_env.core.errors import InputError
 from asynctool_env.kitchen.episodes import TEST_EPISODES, frozen_episode, suite_episode, train_episode, with_times
 from asynctool_env.kitchen.game import Kitchen
+from asynctool_env.kitchen.generator import generate
 from asynctool_env.kitchen.level import Level, kind_of
 from asynctool_env.kitchen.planner import best_plan
 from asynctool_env.kitchen.recipes import SUITES, Recipe, builtin_recipes
@@ -86,6 +87,11 @@ def test_a_users_recipe_is_described_generated_and_solved():
         assert all(is_served(dish, finished(episode).contents()) for dish in recipe.dishes)
 
 
+def test_a_large_team_in_a_small_kitchen_is_whole():
+    recipe = Recipe.load({"name": "snack", "players": 4, "dishes": [{"side": "cut onion"}]})
+    assert {len(Level.load(generate(recipe, str(key))).players) for key in range(1000)} == {4}
+
+
 def test_other_times_keep_the_kitchen_and_change_the_best_plan():
     recipe = builtin_recipes("kitchen-async")[0]
     usual, slow = frozen_episode(recipe, 0), frozen_episode(with_times(recipe, {"cook": 30}), 0)
@@ -103,6 +109,7 @@ def test_other_times_keep_the_kitchen_and_change_the_best_plan():
         ({"dishes": [{"soup": ["baked potato"]}]}, "unknown preparation 'baked'"),
         ({"dishes": [{"side": ["potato", "onion"]}]}, "one ingredient"),
         ({"dishes": [{"soup": ["onion"] * 9}]}, "limit is 8"),
+        ({"dishes": [{"side": "precooked patty"}]}, "nothing to prepare"),
         ({"dishes": []}, "1 to 4 dishes"),
         ({"players": 5}, "from 1 to 4"),
         ({"time": {}}, "did you mean 'times'"),
@@ -111,4 +118,4 @@ def test_other_times_keep_the_kitchen_and_change_the_best_plan():
 )
 def test_a_malformed_recipe_is_refused_with_its_cause(change, cause):
     with pytest.raises(InputError, match=cause):
-        Recipe.load({"name": "lunch", "dishes": [{"side": "potato"}]} | change)
+        Recipe.load({"name": "lunch", "dishes": [{"soup": ["potato"]}]} | change)

@@ -19,7 +19,7 @@ from asynctool_env.views.kitchen_arrays import KitchenArrays, write_batch
 
 Lessons = dict[int, dict[str, np.ndarray]]  # by number of stations: places, open_parts, mask and slot
 
-_PLANNER_BUDGET = 400
+_PLANNER_BUDGET = 250
 _SHARE_OF_ROUTINE = 0.3  # of the steps that merely finish what a walk began
 _REPEATS_OF_A_MISTAKE, _STEPS_OF_A_CORRECTION = 4, 4
 
@@ -94,8 +94,13 @@ def _corrections(attempt: _Attempt, dice: Dice) -> list[tuple[Kitchen, int]]:
     return examples + _along(history[good], plan_at_good, 1) * _REPEATS_OF_A_MISTAKE
 
 
-def gather(keys: Iterable[str], weights: Mapping[str, np.ndarray]) -> tuple[Lessons, dict[str, float]]:
-    """Have the planner and the cook play fresh levels. Returns the lessons, and how the cook did before having them."""
+def gather(
+    keys: Iterable[str], weights: Mapping[str, np.ndarray], correct: bool = True
+) -> tuple[Lessons, dict[str, float]]:
+    """Have the planner and the cook play fresh levels. Returns the lessons, and how the cook did before having them.
+
+    Without `correct` the cook does not play: the mistakes of one that knows nothing yet teach little.
+    """
     by_size: dict[int, list[_Attempt]] = defaultdict(list)
     names = list(keys)
     for key in names:
@@ -105,15 +110,15 @@ def gather(keys: Iterable[str], weights: Mapping[str, np.ndarray]) -> tuple[Less
             by_size[len(kitchen.level.stations)].append(_Attempt(plan, [kitchen]))
     dice, lessons, outcomes = Dice(f"lessons/{names[0]}"), Lessons(), []
     for stations, attempts in sorted(by_size.items()):
-        _play(weights, attempts)
+        _play(weights, attempts if correct else [])
         examples = []
         for attempt in attempts:
             shown, last = _along(attempt.history[0], attempt.plan), attempt.history[-1]
             examples += [pair for pair in shown if pair[1] >= GO or dice.chance(_SHARE_OF_ROUTINE)] or shown
             outcomes.append((last.solved, last.solved and last.time <= attempt.best))
-            if not outcomes[-1][1]:
+            if correct and not outcomes[-1][1]:
                 examples += _corrections(attempt, dice)
         lessons[stations] = _observe([kitchen for kitchen, _ in examples])
         lessons[stations]["slot"] = np.array([slot for _, slot in examples], np.int64)
-    success, as_short = np.mean(outcomes or [(0, 0)], 0).tolist()
+    success, as_short = np.mean(outcomes or [(False, False)], 0).tolist()
     return lessons, {"success": success, "as_short_as_planner": as_short}

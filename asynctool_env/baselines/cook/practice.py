@@ -8,7 +8,7 @@ from typing import Any
 from asynctool_env.core.draws import Dice
 from asynctool_env.kitchen.generator import generate
 from asynctool_env.kitchen.layout import ITEM_KINDS, STATION_KINDS
-from asynctool_env.kitchen.level import Level, Times
+from asynctool_env.kitchen.level import Level
 from asynctool_env.kitchen.recipes import SUITES, Recipe, builtin_recipes
 
 _SUITE_SHARES = (0, 0, 1, 1, 1, 2)  # timers are the hardest to learn
@@ -56,5 +56,8 @@ def practice_level(key: str) -> Level:
         _crowd(level, len(recipe.dishes), dice)
     if all(dish.form in ("layers", "side") for dish in recipe.dishes) and dice.chance(0.5):
         level["goal"] = [fact for fact in level["goal"] if fact["predicate"] != "clear"]
-    times = Times(*(dice.between(2, 9) for _ in range(4)), cut=dice.between(1, 4)) if dice.chance(0.1) else None
-    return Level.load(level, times=times)
+    if dice.chance(0.1):
+        level["times"] = {job: dice.between(2, 9) for job in ("cook", "fry", "fill", "boil")} | {
+            "cut": dice.between(1, 4)
+        }
+    return Level.load(level)

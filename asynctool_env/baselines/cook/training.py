@@ -23,18 +23,18 @@ from asynctool_env.baselines.cook.network import (
 )
 from asynctool_env.core.errors import InputError, require
 
-_GROUPS, _GROUP_SIZE = 4, 64  # an update takes groups of kitchens of one size each, so nothing is padded
-_REMEMBERED_ROUNDS, _WARM_UP_SHARE, _WEIGHT_DECAY = 12, 0.02, 0.03
+_GROUPS, _GROUP_SIZE = 3, 72  # an update takes groups of kitchens of one size each, so nothing is padded
+_REMEMBERED_ROUNDS, _WARM_UP_SHARE, _WEIGHT_DECAY, _MOMENTUM = 12, 0.01, 0.03, 0.9
 
 
 @dataclass(frozen=True, slots=True)
 class Settings:
     """The defaults made the shipped weights."""
 
-    rounds: int = 28
-    levels: int = 400  # fresh ones in each round
-    updates: int = 300  # in each round
-    learning_rate: float = 3e-3  # at its peak; it falls linearly to 0
+    rounds: int = 14
+    levels: int = 500  # fresh ones in each round
+    updates: int = 220  # in each round
+    learning_rate: float = 6e-3  # at its peak; it falls linearly to 0
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -53,32 +53,43 @@ def torch_operations(torch: Any) -> Operations:
     )
 
 
+def _orthogonalised(matrix: np.ndarray) -> np.ndarray:
+    """Bring all singular values near 1 by Newton-Schulz steps, with the coefficients of the Muon optimiser."""
+    tall = matrix.shape[0] > matrix.shape[1]
+    wide = (matrix.T if tall else matrix) / (np.linalg.norm(matrix) + np.float32(1e-7))
+    for _ in range(5):
+        square = wide @ wide.T
+        wide = 3.4445 * wide + (2.0315 * square @ square - 4.775 * square) @ wide
+    return wide.T if tall else wide
+
+
 class _Learner:
+    """The weights and their optimiser, Muon. torch's own needs bfloat16, which most processors only emulate."""
+
     def __init__(self, settings: Settings) -> None:
         self.torch, self.settings = require("torch", "train"), settings
         random = np.random.default_rng(settings.seed)
-        self.weights = {
-            name: self.torch.tensor(random.normal(0, (3 * shape[0]) ** -0.5, shape).astype("f4"), requires_grad=True)
-            for name, shape in SHAPES.items()
+        self.arrays = {
+            name: random.normal(0, (3 * shape[0]) ** -0.5, shape).astype("f4") for name, shape in SHAPES.items()
         }
-        self.optimiser = self.torch.optim.AdamW(self.weights.values(), betas=(0.9, 0.98), weight_decay=_WEIGHT_DECAY)
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        return {name: tensor.detach().numpy() for name, tensor in self.weights.items()}
+        self.momenta = {name: np.zeros_like(array) for name, array in self.arrays.items()}
+        # The tensors share their memory with the arrays.
+        self.weights = {name: self.torch.from_numpy(array).requires_grad_() for name, array in self.arrays.items()}
 
     def checkpoint(self) -> dict[str, np.ndarray]:
-        moments = {
-            f"{name}/{key}": value.numpy()
-            for name, tensor in self.weights.items()
-            for key, value in self.optimiser.state[tensor].items()
-        }
-        return self.arrays() | moments
+        return self.arrays | {f"{name}/momentum": array for name, array in self.momenta.items()}
 
     def restore(self, saved: Mapping[str, np.ndarray]) -> None:
-        for name, tensor in self.weights.items():
-            tensor.data = self.torch.tensor(saved[name])
-            keys = ("step", "exp_avg", "exp_avg_sq")
-            self.optimiser.state[tensor] = {key: self.torch.tensor(saved[f"{name}/{key}"]) for key in keys}
+        for name, array in self.checkpoint().items():
+            array[...] = saved[name]
+
+    def _descend(self, loss: Any, learning_rate: float) -> None:
+        gradients = self.torch.autograd.grad(loss, list(self.weights.values()))
+        for (name, array), gradient in zip(self.arrays.items(), gradients, strict=True):
+            self.momenta[name] = _MOMENTUM * self.momenta[name] + gradient.numpy()
+            direction = np.atleast_2d(_MOMENTUM * self.momenta[name] + gradient.numpy())
+            step = 0.2 * max(array.shape) ** 0.5 * _orthogonalised(direction)  # as large as one of Adam's
+            array -= learning_rate * (step.reshape(array.shape) + _WEIGHT_DECAY * array)
 
     def _loss(self, lesson: Mapping[str, np.ndarray], picks: np.ndarray) -> Any:
         torch = self.torch
@@ -98,13 +109,9 @@ class _Learner:
         total = 0.0
         for update in range(settings.updates):
             done = (number * settings.updates + update + 0.5) / (settings.rounds * settings.updates)
-            self.optimiser.param_groups[0]["lr"] = settings.learning_rate * min(done / _WARM_UP_SHARE, 1 - done)
-            self.optimiser.zero_grad()
             chosen = random.choice(len(pools), _GROUPS, p=sizes / sizes.sum())
             loss: Any = sum(self._loss(pools[k], random.integers(sizes[k], size=_GROUP_SIZE)) for k in chosen) / _GROUPS
-            loss.backward()
-            self.torch.nn.utils.clip_grad_norm_(self.weights.values(), 1.0)
-            self.optimiser.step()
+            self._descend(loss, settings.learning_rate * min(done / _WARM_UP_SHARE, 1 - done))
             total += loss.item()
         return total / settings.updates
 
@@ -162,11 +169,11 @@ def train(
     recent = [_read_lessons(file) for file in remembered]
     for number in range(first, settings.rounds):
         keys = (f"{settings.seed}/{number}/{level}" for level in range(settings.levels))
-        lessons, figures = gather(keys, learner.arrays())
+        lessons, figures = gather(keys, learner.arrays, correct=number > 0)
         recent = [*recent, lessons][-_REMEMBERED_ROUNDS:]
         loss = learner.study(recent, number)
         _save(files[number], {f"{size}/{key}": array for size in lessons for key, array in lessons[size].items()})
-        _save(folder / SHIPPED_WEIGHTS.name, learner.arrays())
+        _save(folder / SHIPPED_WEIGHTS.name, learner.arrays)
         _save(checkpoint, learner.checkpoint() | {"settings": json.dumps(asdict(settings)), "rounds_done": number + 1})
         for file in files[: max(0, number + 2 - _REMEMBERED_ROUNDS)]:
             file.unlink(missing_ok=True)
