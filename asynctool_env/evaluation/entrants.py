@@ -14,7 +14,7 @@ from typing import Any
 
 from asynctool_env.baselines.agent import check_agent, knowledge
 from asynctool_env.baselines.catalogue import Factory, agent_factory, default_agents
-from asynctool_env.core.errors import InputError, MissingExtraError
+from asynctool_env.core.errors import InputError
 from asynctool_env.suites.episodes import Episodes
 
 _EPISODES_INSPECTED = 200  # for hazards, when choosing the default agents
@@ -98,7 +98,7 @@ def _name_of(given: Any) -> str:
 
 
 def default_entrants(episodes: Episodes, count: int, note: Callable[[str], None]) -> list[Entrant]:
-    """The built-in agents that suit these episodes, less those whose packages are not installed."""
+    """The built-in agents that suit these episodes, less those that cannot be made here."""
     world, entrants = episodes.suite.world, []
     inspected = range(min(count, _EPISODES_INSPECTED))
     changes_content = world == "tools" and any(episodes[index].changes_content for index in inspected)
@@ -109,7 +109,7 @@ def default_entrants(episodes: Episodes, count: int, note: Callable[[str], None]
             continue
         try:
             agent_factory(name, world)()
-        except MissingExtraError as error:
+        except InputError as error:
             note(f"leaving out {name}: {error}")
         else:
             entrants.append(Entrant(name, name))

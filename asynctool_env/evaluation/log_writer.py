@@ -123,6 +123,8 @@ def _difference(old: Mapping[str, Any], new: Mapping[str, Any]) -> str | None:
     if old["agents"].keys() != new["agents"].keys():
         return f"its agents are {', '.join(old['agents'])}"
     before, after = _result_settings(old), _result_settings(new)
+    if before["digest"] == after["digest"]:  # a scenario file may have moved, or be spelled another way
+        del before["suite"], after["suite"]
     for name in {**before, **after}:
         if before.get(name) != after.get(name):
             return f"{name} was {_shown(before.get(name))}, not {_shown(after.get(name))}"

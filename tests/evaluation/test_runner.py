@@ -14,6 +14,7 @@ from asynctool_env import evaluate
 from asynctool_env.core.errors import InputError
 from asynctool_env.evaluation import read_run, replay
 from asynctool_env.evaluation.runner import OUTAGES_IN_A_ROW
+from asynctool_env.suites.episodes import Episodes
 
 
 def lines_of(folder):
@@ -140,6 +141,20 @@ def test_a_model_may_move_but_not_change_and_its_key_stays_out_of_the_log(tmp_pa
     settings = read_run(tmp_path).settings
     assert len(settings["episodes"]["digest"]) == 64
     assert "asynctool-env" in settings["software"][0]
+
+
+def test_a_scenario_file_may_move_but_not_change(tmp_path):
+    def play(name, episode):
+        (tmp_path / name).write_text(json.dumps(Episodes("tiny")[episode].to_dict()))
+        return evaluate("sequential", tmp_path / name, out=tmp_path / "run")
+
+    assert play("here.jsonl", 0) == play("there.jsonl", 0)
+    with pytest.raises(InputError, match="digest was"):
+        play("there.jsonl", 1)
+    with pytest.raises(InputError, match="digest differs"):
+        replay(read_run(tmp_path / "run"))
+    ((record, info),) = replay(read_run(tmp_path / "run"), suite=tmp_path / "here.jsonl")
+    assert info == record["info"]
 
 
 def test_two_runs_cannot_write_to_one_folder(tmp_path):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any
 
 from asynctool_env.core.data import canonical
@@ -42,7 +43,7 @@ class Comparison:
 
     @property
     def title(self) -> str:
-        return f"Results on {self.episodes['suite']}"
+        return f"Results on {PurePath(self.episodes['suite']).name}"
 
     def entries(self) -> Iterator[tuple[Condition, str, Results]]:
         for condition in self.conditions:
