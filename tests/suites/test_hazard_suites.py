@@ -17,13 +17,14 @@ from asynctool_env.baselines.recovery import Retrying, Trusting
 from asynctool_env.core import InputError
 from asynctool_env.core.draws import code
 from asynctool_env.core.engine import Engine
-from asynctool_env.core.hazards.hazard import FORMS
+from asynctool_env.core.hazards.hazard import FORMS, Hazard
 from asynctool_env.core.hazards.spares import spares_of
 from asynctool_env.core.latency import Latency
 from asynctool_env.core.scenario import Step, default_time_limit
 from asynctool_env.suites.composition import scenario_of
 from asynctool_env.suites.episodes import Episodes
 from asynctool_env.suites.evolution import workflow_of
+from asynctool_env.suites.files.writing import write_suite
 from asynctool_env.suites.overrides import Overrides
 from asynctool_env.views.controls import to_call, write_call
 
@@ -244,6 +245,18 @@ def test_hints_follow_the_hazards_and_can_be_taken_off_again():
     assert Overrides(hints="start").apply(hinted) == hinted
     assert "Hint" not in Overrides(hazards="none").apply(hinted).tasks[0].request
     assert "Cross-source conflict" in Overrides(hazards="conflict").apply(hinted).tasks[0].request
+
+
+def test_hazards_spares_and_hints_survive_a_scenario_file_and_useless_ones_are_refused(tmp_path):
+    scenarios, path = sample("storm", 4, hints="start"), tmp_path / "storm.jsonl"
+    write_suite(path, scenarios)
+    for scenario, read in zip(scenarios, Episodes(path).suite.scenarios, strict=True):
+        assert run(read)[1] == run(scenario)[1]
+    first = scenarios[0].tasks[0]
+    useless = replace(first, hazards=(Hazard("invocation", "drop", first.plan[0].tool, "nothing"),))
+    write_suite(path, [replace(scenarios[0], tasks=(useless,))])
+    with pytest.raises(InputError, match="unknown argument 'nothing'"):
+        Episodes(path)[0]
 
 
 def test_suites_without_hazards_are_their_own_twins():

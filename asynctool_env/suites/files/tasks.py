@@ -10,6 +10,7 @@ from asynctool_env.core.data import bounded_copy
 from asynctool_env.core.draws import MASK
 from asynctool_env.core.errors import InputError
 from asynctool_env.core.hazards import ANY_TOOL, Hazard
+from asynctool_env.core.hazards.placement import check_hazards
 from asynctool_env.core.latency import MAX_LATENCY
 from asynctool_env.core.scenario import Offer, PlanError, Task
 from asynctool_env.core.tool_spec import ToolSpec
@@ -54,6 +55,8 @@ def read_task(node: Node, default_id: str, finder: ToolkitFinder, seconds_per_ti
     for hazard in node["hazards"].items() if task.hazards else ():
         if "tool" in hazard:
             hazard["tool"].choice("tool", [*task.tools, ANY_TOOL])
+    with node.blamed():
+        check_hazards(task)
     _rehearse(task, node)
     return task
 
