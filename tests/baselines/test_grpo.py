@@ -4,7 +4,7 @@ import json
 
 import pytest
 from support.scripted_rollouts import ScriptedSampler, as_text, solution
-from support.tiny_model import save_tiny_model, smol_tokenizer
+from support.tiny_model import quick_and_quiet_trl, save_tiny_model, smol_tokenizer
 
 from asynctool_env import evaluate
 from asynctool_env.baselines.finetune import grpo
@@ -24,15 +24,21 @@ SAMPLER = "asynctool_env.integrations.trl.sampler.Sampler"
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
-    return str(save_tiny_model(tmp_path_factory.mktemp("model")))
+    with pytest.MonkeyPatch.context() as patch:
+        quick_and_quiet_trl(patch)
+        yield str(save_tiny_model(tmp_path_factory.mktemp("model")))
 
 
 def curve(out):
     return [json.loads(line) for line in (out / "grpo-curve.jsonl").read_text().splitlines()]
 
 
+def interrupt(*_):
+    raise KeyboardInterrupt
+
+
 def one_solver_and_one_quitter(monkeypatch, seeds):
-    """A random model never scores, so the replies are scripted. Return the seeds that are yet to be played."""
+    """A random model never scores, so the replies are scripted. The step after the last seed is interrupted."""
     left = list(seeds)
 
     def sampler(*_):
@@ -41,7 +47,6 @@ def one_solver_and_one_quitter(monkeypatch, seeds):
         return ScriptedSampler(smol_tokenizer(), [as_text(solution(TINY, left.pop(0))[0]), ["finish()"]])
 
     monkeypatch.setattr(SAMPLER, sampler)
-    return left
 
 
 def preference(folder):
@@ -90,6 +95,10 @@ def test_an_interrupted_run_resumes_to_the_same_weights(model, tmp_path, monkeyp
     (tmp_path / "parts/grpo-checkpoints/checkpoint-2").mkdir()  # as a kill in the middle of saving leaves it
 
     one_solver_and_one_quitter(monkeypatch, [1])
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(grpo, "save_model", interrupt)  # after the last step, too
+        train_grpo(model, tmp_path / "parts", TINY, **settings)
+
     resumed = train_grpo(model, tmp_path / "parts", TINY, **settings)
 
     assert [point["success"] for point in curve(tmp_path / "parts")] == [0.5, 0.5]

@@ -251,13 +251,25 @@ def test_on_loopback_a_scenario_file_is_served_without_a_token_until_its_client_
     assert "Traceback" not in server.errors
 
 
+# OpenEnv loads Gradio if it can, which takes longer than all the rest.
+WITHOUT_GRADIO = "import runpy, sys; sys.modules['gradio'] = None; del sys.argv[0]; runpy.run_path(sys.argv[0])"
+
+
 def test_the_recipe_plays_with_openenvs_own_client(server):
     episodes = Episodes("tiny", "test")
     calls, score = solution(episodes, next(seed for seed in range(10**4) if episodes.draw(seed) == 0))
     with MockServer(as_text(calls)) as model:
-        recipe = [side_python("openenv"), ROOT / "wrappers/openenv_client.py", "mock", "--episodes", "1"]
+        recipe = [
+            side_python("openenv"),
+            "-c",
+            WITHOUT_GRADIO,
+            ROOT / "wrappers/openenv_client.py",
+            "mock",
+            "--episodes",
+            "1",
+        ]
         addresses = ["--base-url", model.url, "--env-url", f"http://{server.address}"]
-        variables = os.environ | {"ASYNCTOOL_SERVE_TOKEN": TOKEN, "GRADIO_ANALYTICS_ENABLED": "False"}
+        variables = os.environ | {"ASYNCTOOL_SERVE_TOKEN": TOKEN}
         done = subprocess.run(recipe + addresses, capture_output=True, text=True, env=variables, timeout=300)
     assert done.stdout == f"episode 0: score {score:.4f}\n", done.stderr
     assert [message["content"] for message in model.requests[-1]["messages"][2::2]] == as_text(calls)[:-1]

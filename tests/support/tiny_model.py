@@ -47,3 +47,13 @@ def save_tiny_model(folder, **config):
     tiny_model(**config).save_pretrained(folder)
     smol_tokenizer().save_pretrained(folder)
     return folder
+
+
+def quick_and_quiet_trl(patch):
+    """Turn TRL's telemetry off, and have it score only the positions with a label, as it does on a GPU.
+
+    On a CPU it projects every position on to the vocabulary, which is nearly all of a tiny model's step.
+    """
+    pytest.importorskip("trl")
+    patch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY", True)
+    patch.setattr("trl.trainer.utils._use_triton", lambda device: True, raising=False)

@@ -14,7 +14,7 @@ import pytest
 from support.mock_server import MockServer, tool_calls
 from support.scripted_rollouts import solution
 from support.side_envs import ROOT, side_python
-from support.tiny_model import save_tiny_model
+from support.tiny_model import quick_and_quiet_trl, save_tiny_model
 
 from asynctool_env.cli import main
 from asynctool_env.suites.episodes import Episodes
@@ -35,9 +35,8 @@ def run(monkeypatch):
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
-    pytest.importorskip("trl")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY", True)
+        quick_and_quiet_trl(patch)
         patch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path_factory.mktemp("datasets"))
         yield save_tiny_model(tmp_path_factory.mktemp("model"))
 

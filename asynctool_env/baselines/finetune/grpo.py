@@ -33,7 +33,7 @@ def train_grpo(
     lora: bool = False,
     seed: int = 0,
     max_turns: int | None = None,
-    max_reply_tokens: int = 96,
+    max_reply_tokens: int = 256,
 ) -> Path:
     """Train a model on the score, in the text protocol. Run it again to resume. Return the model's folder.
 
@@ -109,7 +109,7 @@ def _logged_score(group_size: int) -> Callable[..., list[float]]:
         score: list[float], is_success: list[bool], cut_short: list[bool], log_metric: Any, **_: Any
     ) -> list[float]:
         spreads = [stdev(score[start : start + group_size]) for start in range(0, len(score), group_size)]
-        figures = {
+        figures: dict[str, Sequence[float]] = {
             "reward": score,
             "reward_std": spreads,
             "varied_groups": [spread > 0 for spread in spreads],
