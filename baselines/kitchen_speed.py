@@ -13,7 +13,7 @@ from asynctool_env.kitchen.planner import quick_plan
 from asynctool_env.views.controls import to_call, write_call
 from asynctool_env.views.kitchen_calls import call_for
 
-SUITE, EPISODES, ROUNDS, BATCH, BATCH_STEPS = "kitchen-async", 100, 7, 256, 600
+SUITE, EPISODES, ROUNDS, BATCH, BATCH_STEPS = "kitchen-async", 100, 9, 256, 600
 
 
 def recorded_actions():
