@@ -180,9 +180,26 @@ def test_definitions_of_the_same_name_in_two_tools_stay_apart():
 def test_a_demonstration_s_replies_solve_its_train_episode(query):
     settings = settings_of(f"{query}&demonstration=tiny&demonstration_latency=1")
     turns = demonstrate(class_for(settings, "tools"), settings, "tools")
-    assert TINY[0].tasks[0].request in turns[0]["content"]
     replies = [Completion(turn) for turn in turns if turn["role"] == "assistant"]
     assert Table(query, TINY, *replies).play().info["score"] == rule_scores(TINY, 1)[0]
+
+
+def test_a_demonstration_is_a_train_episode_without_its_hazards():
+    settings = settings_of("demonstration=unreliable")
+    text = json.dumps(demonstrate(class_for(settings, "tools"), settings, "tools"))
+    assert any(json.dumps(Episodes("unreliable")[n].tasks[0].request)[1:-1] in text for n in range(8))
+    assert "failed" not in text
+
+
+def test_a_model_can_cancel_an_overdue_call_from_the_menu_and_sees_the_deadlines():
+    def impatient(request):
+        return (re.search(r"(\d+)\. cancel", request.last) or re.search(r"(\d+)\. start", request.last) or "01")[1]
+
+    tables = [Table("mode=menu", Episodes("live"), impatient).play(episode) for episode in range(4)]
+    assert any("Cancel" in table.kinds for table in tables)
+    shown = [request.last for table in tables for request in table.requests]
+    assert all("deadline tick" in text or text.count("\nt") < 2 for text in shown)
+    assert not any("returned" in text for text in shown)
 
 
 def test_a_demonstration_cannot_come_from_a_fixed_set_of_episodes(tmp_path):

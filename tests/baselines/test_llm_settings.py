@@ -4,8 +4,9 @@ import argparse
 import json
 
 import pytest
-from support.mock_server import MALFORMED_CALL, OVERFLOW, MockServer, tool_calls
+from support.mock_server import MALFORMED_CALL, OVERFLOW, MockServer, completion, tool_calls
 
+from asynctool_env import evaluate
 from asynctool_env.baselines.agent import make_env, play
 from asynctool_env.baselines.catalogue import agent_factory
 from asynctool_env.cli.model_options import add_model_arguments, model_settings
@@ -94,3 +95,12 @@ def test_a_bad_setting_is_refused_before_any_request(query, words):
     with MockServer() as server, pytest.raises(InputError, match=words):
         agent_factory(f"llm:mock?{query}", base_url=server.url)
     assert server.count == 0
+
+
+def test_a_run_gives_reflexion_its_second_try_and_counts_each_token_once(tmp_path):
+    reply = completion({"role": "assistant", "content": "I give up."}, prompt_tokens=100, completion_tokens=10)
+    agents = ["llm:mock?strategy=reflexion", "llm:mock?mode=hybrid"]
+    with MockServer(reply) as server:
+        summaries = evaluate(agents, "tiny", episodes=2, out=tmp_path, model_settings={"base_url": server.url})
+    assert [summaries[agent]["tokens_spent"] for agent in agents] == [2 * 3 * 110, 2 * 110]
+    assert sum("<notes>\nI give up." in request["messages"][-1]["content"] for request in server.requests) == 2

@@ -17,6 +17,7 @@ from asynctool_env.core.actions import Action, Answer, Call, Finish
 from asynctool_env.core.errors import InputError
 from asynctool_env.core.plan import DONE, RUNNING, TaskPlan
 from asynctool_env.core.references import Combine, Pick, Ref, fill, refs_in
+from asynctool_env.core.scenario import ANSWER
 from asynctool_env.core.tool_spec import TASK_ARGUMENT
 from asynctool_env.suites.episodes import Episodes
 from asynctool_env.views.controls import to_call, write_call
@@ -86,6 +87,7 @@ class Teacher:
         return {"content": f"Thought: {thought}\n{text}".strip() if reasons else text}
 
     def _call(self, action: Action, call_id: str) -> Message:
+        action = Answer(action.task, _text(action.value)) if isinstance(action, Answer) else action
         protocol, call, ends = self.settings.protocol, call_object(action), type(action) is Finish
         if protocol == "native" or self.settings.constrained:  # a schema has the task only where tasks share a tool
             schemas = {tool["function"]["name"]: tool["function"]["parameters"] for tool in self.env.tools}
@@ -144,14 +146,22 @@ class ToolsTeacher(Teacher):
             count += len(names)
             for name, status, (tool, template, after) in zip(names, task.status, task.steps, strict=True):
                 if status not in (RUNNING, DONE):
-                    steps[name] = Call(tool, {TASK_ARGUMENT: task.id, **_written(template, task, names)})
+                    arguments = {TASK_ARGUMENT: task.id, **_written(template, task, names)}
+                    if tool == ANSWER:
+                        arguments["value"] = _text(arguments["value"])
                     used = {reference.step for reference in refs_in(template)}
                     if others := [names[index] for index in after if index not in used and task.status[index] != DONE]:
-                        steps[name] = Call(tool, {**steps[name].arguments, ORDER_ARGUMENT: " ".join(others)})
+                        arguments[ORDER_ARGUMENT] = " ".join(others)
+                    steps[name] = Call(tool, arguments)
         chains = "; ".join(f"{task.id} needs {', '.join(step.tool for step in task.steps)}" for task in tasks)
         lines = [f"{name} = {write_call(call)}" for name, call in steps.items()]
         objects = [{"step": name, "name": call.tool, "arguments": call.arguments} for name, call in steps.items()]
         return f"{chains}.", lines, objects
+
+
+def _text(answer: Any) -> str:
+    """Models are told that an answer is text."""
+    return answer if isinstance(answer, str) else dump(answer)
 
 
 def _thought(action: Action) -> str:
