@@ -35,7 +35,7 @@ def _is_still(level: Record, state: Record) -> bool:
     """Whether a tick would change nothing. Under the original's rules, even a paused job may."""
     for row in range(state.job_count):
         job = state.jobs[row]
-        if level.original or (job[JOB] != CUT and lies_on(state, np.int64(job[SUBJECT]), np.int64(job[SITE]))):
+        if level.original or (job[JOB] != CUT and lies_on(state, job[SUBJECT], job[SITE])):
             return False
     return True
 

@@ -43,7 +43,7 @@ class KitchenEngine:
         self.idle: list[tuple[int, int]] = []  # the spans spent waiting
         self.strikes = self.mistakes = 0  # in the original's game; `mistakes` are those in a row since a strike
         self.repeated_transitions = 0
-        self._transitions: set[tuple[bytes, *tuple[Move, ...]]] = set()
+        self._transitions: set[tuple[bytes, tuple[Move, ...]]] = set()
         self._jobs: dict[Job, CallRecord] = {}  # the call that started each timer, unless timers are hidden
         self._timers: list[Timer] = []
         self._unseen: list[CallRecord] = []
@@ -113,7 +113,7 @@ class KitchenEngine:
 
     def play(self, moves: Sequence[Move]) -> None:
         """Play one step of legal moves, in which nobody moves twice. A step with none waits."""
-        level, transition = self.scenario.level, (self.kitchen.key(), *moves)
+        level, transition = self.scenario.level, (self.kitchen.key(), tuple(moves))
         self.repeated_transitions += transition in self._transitions
         self._transitions.add(transition)
         self.mistakes = 0

@@ -43,6 +43,8 @@ class TextWrapper(gym.Wrapper[str, Any, dict[str, Any], Action]):
             a message's `completion_tokens` key, or else at four characters a token.
     """
 
+    env: gym.Env[Any, Any]
+
     def __init__(self, env: gym.Env[Any, Any], protocol: str = "text", tokens_per_tick: int | None = None) -> None:
         if protocol not in PROTOCOLS:
             raise InputError(unknown("protocol", protocol, PROTOCOLS))
@@ -93,7 +95,8 @@ class TextWrapper(gym.Wrapper[str, Any, dict[str, Any], Action]):
         actions = [turn.error] if turn.error else conversation.view.read(turn.text, turn.calls)
         thinking = self._thinking(action) if self.tokens_per_tick else []
         texts: list[str] = []
-        total, terminated, truncated, info = 0.0, False, False, {}
+        info: dict[str, Any] = {}
+        total, terminated, truncated = 0.0, False, False
         for played in chain(thinking, actions):
             observation, reward, terminated, truncated, info = self.env.step(played)
             total += float(reward)
