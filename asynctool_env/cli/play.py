@@ -56,7 +56,7 @@ def _next_reply(env: Any) -> str:
             print(env.render())
         elif line.isascii() and line.isdigit() and 0 < int(line[:9]) <= len(menu):
             return menu[int(line) - 1]
-        elif line != "help" and (_holds_call(line) or env.world == "kitchen"):
+        elif line != "help" and (getattr(env.engine.scenario, "domain", None) or _holds_call(line)):
             return line
         else:
             print(HELP)
