@@ -17,11 +17,13 @@ from asynctool_env.views.kitchen_features import PLACE_COLUMNS
 
 _RESULTS = [PLACE_COLUMNS.index(name) for name in ("cooked", "fried", "has_water", "boiled")]
 _USUAL_TICKS = Times().cook  # of all four timers
+_AVERSION = 1000.0  # more than any two scores differ
 
 
 class LearnedCook:
     """Takes the legal action that the network scores highest, with no search. `weights` defaults to those shipped.
 
+    Back in a state that it has seen, it takes its best action that it has not tried there, so it does not loop.
     The original's rules hide timers and strokes, so the cook counts its own from the commands that it gave. In a team
     it cooks as player 0, and has the others put down what they hold and step aside when they are in the way.
     """
@@ -33,11 +35,12 @@ class LearnedCook:
         self._weights = load_weights(path / SHIPPED_WEIGHTS.name if path.is_dir() else path)
         self._timers: dict[int, tuple[int, bytes]] = {}  # by station: ticks left, and how its thing looked at first
         self._strokes: dict[int, int] = {}
+        self._tried: dict[bytes, np.ndarray] = {}  # by what it saw: how often it chose each slot
 
     def reset(self, observation: Mapping[str, np.ndarray]) -> None:
         if "places" not in observation:
             raise InputError("the cook's weights play the kitchen only: choose a kitchen suite")
-        self._timers, self._strokes = {}, {}
+        self._timers, self._strokes, self._tried = {}, {}, {}
 
     def act(self, observation: Mapping[str, np.ndarray]) -> int:
         places = observation["places"]
@@ -53,7 +56,11 @@ class LearnedCook:
         allowed[[GO + seat for seat in seats[1:]]] = True
         inputs = prepare(rows[None], open_parts_by_kind(observation["goal"])[None])
         liking = scores(self._weights, inputs)[0]
-        player, slot = 0, int(np.where(allowed, liking, -np.inf).argmax())
+        # Like stations share the probability of one choice, so each gets their sum.
+        looks = [row.tobytes() for row in rows[:-1]]
+        liking[GO:] += np.log([looks.count(look) for look in looks])
+        tried = self._tried.setdefault(rows.tobytes(), np.zeros(len(liking)))
+        player, slot = 0, int(np.where(allowed, liking - _AVERSION * tried, -np.inf).argmax())
         burdened = [teammate for teammate in range(1, len(hands)) if not places[hands[teammate], columns.IS_EMPTY]]
         if burdened:
             player, slot = burdened[0], _put_down(rows, masks[burdened[0]], seats[burdened[0]])
@@ -62,6 +69,8 @@ class LearnedCook:
             slot = GO + int(np.where(masks[player], liking, np.inf)[GO:].argmin())
         if not masks[player, slot]:
             slot = WAIT
+        if player == 0 and not (slot == WAIT and rows[:, columns.TICKS_LEFT].any()):
+            tried[slot] += 1
         self._remember(rows, seats[player], slot)
         return int(player * block + slot)
 
