@@ -9,8 +9,8 @@ from asynctool_env.baselines.learned.validation import Validation
 from asynctool_env.suites.episodes import Episodes
 from asynctool_env.views.tools_arrays import fitting_size
 
-EPISODES, FACTORS = 1500, (2.0, 1.4, 1.15)
-START = DeadlineAware(2.0, 1.5, 1.3, 1.0, 0.3, 0.5, 1.5, 1.5, 4.0)
+EPISODES, FACTORS = 1200, (1.7, 1.25, 1.5)
+START = DeadlineAware(1.5, 2.0, 1.6, 1.0, 0.3, 0.5, 3.0, 0.8, 2.0, 1.0, 3.0)
 
 episodes = Episodes("live")
 validation = Validation(episodes, EPISODES, fitting_size(episodes))

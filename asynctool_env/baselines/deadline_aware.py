@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from asynctool_env.views.arrays import Arrays
-from asynctool_env.views.tools_arrays_layout import FIRST_START, STEP_FEATURES, WAIT, WAIT_ONE_TICK
+from asynctool_env.views.tools_arrays_layout import CLOCK_FEATURES, FIRST_START, STEP_FEATURES, WAIT, WAIT_ONE_TICK
 
 _HOPELESS = 1e-4  # what is left of the index of a task that will not make its deadline
 
@@ -23,15 +23,17 @@ class DeadlineAware:
 
     view = "policy"
 
-    urgency: float = 1.61  # what meeting a deadline that is in doubt is worth, against a tick of delay
-    urgency_power: float = 3.0  # of the need
-    give_up: float = 1.197  # the need beyond which a task gets only slots that no other wants
-    work_power: float = 0.87  # how much a task with little work left is preferred
-    duration_power: float = 0.214  # and a short step
-    slack_discount: float = 0.435  # and a step on its task's longest chain
-    hold: float = 9.857  # a step waits if its "regret" is above this: a better one is about to want its service
-    patience: float = 1.071  # a call is restarted when it has run this many times its expected duration
-    preempt: float = 2.857  # a call makes way for a ready step whose index is this many times its own
+    urgency: float = 4.335  # what meeting a deadline that is in doubt is worth, against a tick of delay
+    urgency_power: float = 2.0  # of the need
+    give_up: float = 3.4  # the need beyond which a task gets only slots that no other wants
+    work_power: float = 1.7  # how much a task with little work left is preferred
+    duration_power: float = 0.141  # and a short step
+    slack_discount: float = 0.5  # and a step on its task's longest chain
+    hold: float = 1.765  # a step waits if its "regret" is above this: a better one is about to want its service
+    patience: float = 0.377  # under a heavy tail, a call is restarted when it has run this share of its expected duration
+    grace: float = 0.692  # and this many ticks more
+    restarts: float = 1.7  # while it has been cancelled less often than this: a timeout must be sat out
+    preempt: float = 3.0  # a call makes way for a ready step whose index is this many times its own
 
     def reset(self, observation: Any) -> None:
         pass
@@ -56,7 +58,7 @@ class DeadlineAware:
         run_for = _size(step["progress"])
         # The work that a cancel throws away counts for the call that holds the slot.
         makes_way = best_waiting[episodes, services] > self.preempt * index * (1 + 2 * np.minimum(run_for, 1))
-        cancels = running & (makes_way | ((run_for > self.patience) & (step["late"] == 0)))
+        cancels = running & (makes_way | self.straggles(step, observations["clock"][episodes]))
         busy = np.bincount(episodes, running, count) > 0
         starts = startable & ~((_size(np.maximum(step["regret"], 0)) > self.hold) & busy[episodes])
 
@@ -65,6 +67,12 @@ class DeadlineAware:
         liking[episodes[cancels], FIRST_START + 2 * rows[cancels] + 1] = 0
         liking[episodes[starts], FIRST_START + 2 * rows[starts]] = 1 + index[starts]
         return liking.argmax(axis=1)
+
+    def straggles(self, step: dict[str, np.ndarray], clocks: np.ndarray) -> np.ndarray:
+        """Which of some running calls to restart, given their features by name and the clock of each."""
+        tick, heavy_tail = (clocks[:, CLOCK_FEATURES.index(name)] for name in ("tick", "heavy_tail"))
+        is_slow = _size(step["progress"]) > self.patience + self.grace * tick / _size(step["duration"])
+        return is_slow & (heavy_tail > 0) & (_size(step["restarts"]).round() < self.restarts)
 
     def _index(self, step: dict[str, np.ndarray]) -> np.ndarray:
         need = _size(step["task_pressure"])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import shlex
 import sys
 from dataclasses import replace
@@ -15,8 +16,16 @@ from asynctool_env.core.errors import InputError, require
 from asynctool_env.suites.episodes import Episodes
 from asynctool_env.views.terminal import one_line
 
+_RECIPE_FLAGS = ("steps", "learning_rate", "temperature")
 #: The flags that only one kind of training has.
-_SCHEDULER_FLAGS, _COOK_FLAGS = ("steps", "start", "max_steps", "device"), ("rounds",)
+_SCHEDULER_FLAGS, _COOK_FLAGS = (*_RECIPE_FLAGS, "start", "max_steps", "device"), ("rounds",)
+
+
+def _rate(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 < float(text) <= 1:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0 and at most 1")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--start", metavar="POLICY", help="improve this policy file, or the shipped 'contended' or 'live'"
     )
+    group.add_argument("--learning-rate", type=_rate, help=f"at the start (default: {Recipe.learning_rate})")
+    group.add_argument("--temperature", type=_rate, help=f"the entropy bonus (default: {Recipe.temperature})")
     group.add_argument("--max-steps", type=positive, metavar="N", help="calls and answers in the largest episode")
     group.add_argument("--device", choices=("cpu", "cuda"), help="(default: a GPU if there is one)")
     group = parser.add_argument_group("cooks, for the kitchen suites")
@@ -78,7 +89,8 @@ def _train_scheduler(arguments: argparse.Namespace, episodes: Episodes, out: Pat
     if arguments.start:
         is_shipped = arguments.start in ("contended", "live")
         start = shipped(arguments.start) if is_shipped else policy_file.load(Path(arguments.start).expanduser())
-    recipe = Recipe(steps=arguments.steps or Recipe.steps, seed=arguments.seed)
+    given = {name: value for name in _RECIPE_FLAGS if (value := getattr(arguments, name))}
+    recipe = Recipe(seed=arguments.seed, **given)
     training = Training(episodes, out, recipe, start, arguments.max_steps, arguments.device or "auto")
     _tell(f"resuming {out} at step {training.steps:,}" if training.steps else f"training in {out}")
     for point in training.run():

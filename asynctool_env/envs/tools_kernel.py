@@ -14,8 +14,8 @@ from asynctool_env.core.draws import GOLDEN, LATENCY_STREAM, MULTIPLIER_1, MULTI
 from asynctool_env.core.inlining import inlined
 from asynctool_env.core.latency import QUANTILES
 from asynctool_env.core.plan import DONE, READY, RUNNING
-from asynctool_env.envs.tools_pool import NO_RISK, NO_TABLE, NO_TIMEOUT
-from asynctool_env.views.tools_arrays_layout import FIRST_START, WAIT
+from asynctool_env.envs.tools_pool import CANCELLED, NO_RISK, NO_TABLE, NO_TIMEOUT
+from asynctool_env.views.tools_arrays_layout import FIRST_START, MAX_RESTARTS, WAIT
 
 _FAR = 2**62
 u64 = np.uint64
@@ -82,7 +82,7 @@ def _cancel(row: Any, board: Any, secrets: Any) -> None:
             calls[call.twin].uncancelled -= 1
         if call.struck != NO_RISK:
             risks[risks[call.struck].twin].claimed -= 1
-        call.struck, call.due = 0, clock.time + 1
+        call.struck, call.due = CANCELLED, clock.time + 1
 
 
 @inlined
@@ -102,6 +102,10 @@ def _deliver(row: int, board: Any, secrets: Any) -> None:
     step = steps[row]
     services[step.service].free += 1
     if calls[row].struck != NO_RISK:
+        if calls[row].struck == CANCELLED:
+            step.restarts = min(step.restarts + 1, MAX_RESTARTS)
+        elif clock.time > step.started + 1:
+            step.restarts = 0
         step.status = READY
         return
     step.status = DONE

@@ -9,6 +9,7 @@ import numpy as np
 
 from asynctool_env.core.draws import FAULT_STREAM, mix
 from asynctool_env.core.engine import call_key
+from asynctool_env.core.errors import InputError
 from asynctool_env.core.hazards import ANY_TOOL
 from asynctool_env.core.hazards.hazard import timeout_ticks
 from asynctool_env.core.plan import TaskPlan
@@ -16,6 +17,7 @@ from asynctool_env.core.scenario import ANSWER, Scenario, Task
 from asynctool_env.views.tools_arrays_layout import Boards, board_of
 
 NO_TABLE = NO_RISK = NO_TIMEOUT = -1
+CANCELLED = -2
 _NEVER_WEARS_OUT = 2**31 - 1
 
 EPISODE = np.dtype(
@@ -46,7 +48,7 @@ CALL = np.dtype(
         ("twin", "u2"),  # the first row that makes the same call; it counts the attempts of them all
         ("waiting", "u2"),  # predecessors that have not returned
         # From here on, zero at the start.
-        ("struck", "i4"),  # the risk that struck the running attempt
+        ("struck", "i4"),  # the risk that struck the running attempt, or NO_RISK, or CANCELLED
         ("attempts", "u4"),
         ("uncancelled", "u4"),
         ("due", "i8"),
@@ -79,14 +81,26 @@ def compile_scenario(scenario: Scenario, table: int) -> tuple[Boards, Secrets]:
     """One episode before its first arrival. `table` is where the kernel finds its log-normal quantiles, if any."""
     tasks = sorted(scenario.tasks, key=operator.attrgetter("arrival"))
     plans = [TaskPlan(task, scenario.deadline(task), scenario.latency) for task in tasks]
-    board, _ = board_of(plans, scenario.services, scenario.time_limit)
+    board, _ = board_of(plans, scenario)
     calls: list[tuple[int, ...]] = []
     risks: list[tuple[int, ...]] = []
-    for task in tasks:
+    for task, plan in zip(tasks, plans, strict=True):
+        _check_every_step_counts(task, plan)
         _add_task(scenario, task, calls, risks)
     total_weight = sum(task.weight for task in scenario.tasks)
     episode = (mix(0, scenario.seed), total_weight, len(tasks), table, scenario.is_random, *[0] * 7)
     return board, Secrets(np.array([episode], EPISODE), np.array([calls], CALL), np.array([risks], RISK))
+
+
+def _check_every_step_counts(task: Task, plan: TaskPlan) -> None:
+    """The engine can call a task solved while such a read is still out, and the kernel runs no tool to tell."""
+    if task.asks_answer:
+        for step, successors in zip(task.plan[:-1], plan.successors, strict=False):
+            if not successors and task.specs[step.tool].read_only:
+                raise InputError(
+                    f"nothing in task {task.id!r} waits for {step.tool}, which the batch environment cannot score: "
+                    'add it to the answer\'s "after", or pass vectorization_mode="sync" to make_vec'
+                )
 
 
 def _add_task(scenario: Scenario, task: Task, calls: list[tuple[int, ...]], risks: list[tuple[int, ...]]) -> None:

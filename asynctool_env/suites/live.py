@@ -11,7 +11,9 @@ from asynctool_env.core.scenario import Scenario, serial_ticks
 from asynctool_env.suites.composition import POOLS, contended_tasks, scenario_of
 from asynctool_env.suites.suite import GeneratedSuite
 
-LATENCY = Latency.parse("lognormal:1")
+# Restarting a straggler pays only with a tail this heavy: a cancel uses up no fault, so a call that hangs for a
+# timeout hangs again, and under a spread of 1 that loss outweighs the gain.
+LATENCY = Latency.parse("lognormal:1.5")
 HAZARDS = (
     Hazard("execution", "timeout", ANY_TOOL, probability=0.1, persistent=True),
     Hazard("execution", "connection", ANY_TOOL, probability=0.05, persistent=True),

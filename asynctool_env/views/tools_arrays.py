@@ -11,6 +11,7 @@ import numpy as np
 from gymnasium import spaces
 
 from asynctool_env.core.actions import Action, Cancel, Unreadable, Wait
+from asynctool_env.core.calls import CANCELLED
 from asynctool_env.core.engine import Engine
 from asynctool_env.core.errors import InputError
 from asynctool_env.core.plan import DONE, Plan, TaskPlan
@@ -84,6 +85,8 @@ class ToolsArrays:
         own = [task for task in engine.scenario.tasks if tasks is None or task.id in tasks]
         check_size(sum(len(task.plan) for task in own), self.max_steps)
         self._own = tasks
+        self._running: dict[str, int] = {}  # the row of each call that was running at the last observation
+        self._restarts = np.zeros(self.max_steps, np.uint8)
         self._lay_out(engine, self._plans(engine.plan))
 
     def _plans(self, plan: Plan) -> list[TaskPlan]:
@@ -92,25 +95,34 @@ class ToolsArrays:
     def _lay_out(self, engine: Engine, plans: list[TaskPlan]) -> None:
         self.rows = [(task.id, index) for task in plans for index in range(len(task.steps))]
         check_size(len(self.rows), self.max_steps)  # a fork brings tasks that `reset` did not count
-        self._board, self._services = layout.board_of(plans, engine.scenario.services, engine.scenario.time_limit)
+        self._board, self._services = layout.board_of(plans, engine.scenario)
 
     def observe(self, engine: Engine) -> Arrays:
         plan, plans = engine.plan, self._plans(engine.plan)
         if len(plans) != self._board.tasks.shape[1]:
             self._lay_out(engine, plans)
-        board, limit = self._board, engine.scenario.time_limit
-        board.clocks[0] = (limit if engine.done else plan.time, limit, len(plans), plan.more_tasks)
+        board, clock = self._board, self._board.clocks[0]
+        clock["time"] = clock["limit"] if engine.done else plan.time
+        clock["arrived"], clock["more_tasks"] = len(plans), plan.more_tasks
         board.services["free"][0, 1:] = [min(plan.free[name], layout.MAX_STEPS) for name in self._services]
         board.tasks["unfinished"][0] = [len(task.status) - task.status.count(DONE) for task in plans]
         board.steps["status"][0] = [status for task in plans for status in task.status]
-        started, first_row = board.steps["started"][0], 0
+        started, first_row, running = board.steps["started"][0], 0, {}
         for task in plans:
-            for index, tick in task.running.values():
-                started[first_row + index] = tick
+            for call_id, (index, tick) in task.running.items():
+                running[call_id], started[first_row + index] = first_row + index, tick
             first_row += len(task.steps)
+        self._count_restarts(engine, running)
+        board.steps["restarts"][0] = self._restarts[:first_row]
         arrays = layout.blank_arrays(1, self.max_steps)
         describe(_ONLY_BOARD, *board, *arrays.values())
         return {name: array[0] for name, array in arrays.items()}
+
+    def _count_restarts(self, engine: Engine, running: dict[str, int]) -> None:
+        for call_id in self._running.keys() - running.keys():
+            row, cancelled = self._running[call_id], engine.calls[int(call_id[1:]) - 1].status == CANCELLED
+            self._restarts[row] = min(int(self._restarts[row]) + 1, layout.MAX_RESTARTS) if cancelled else 0
+        self._running = running
 
     def action(self, engine: Engine, number: int) -> Action:
         if number < layout.FIRST_START:

@@ -163,21 +163,18 @@ def _describe_tasks(ranked: int, unit: Any, board: Any, notes: Any, clock_out: A
     clock, tasks, _, _, _ = board
     _, task_notes, _, task_rows, _, _, ranking = notes
     rates = weights = TINY
-    open_tasks = with_deadline = ZERO
+    open_tasks = ZERO
     for rank in range(ranked):
         task, is_open = tasks[ranking[rank]], f32(task_notes[ranking[rank]].in_time)
         rates += task_notes[ranking[rank]].rate
         weights += f32(task.weight) * is_open
         open_tasks += is_open
-        with_deadline += is_open * f32(task.deadline < clock.limit)
     share, long = ONE / max(open_tasks, ONE), f32(4) * unit
     clock_out[3] = _against(open_tasks, f32(4))
     clock_out[5] = _against(f32(8) * unit * rates, weights) * min(open_tasks, ONE)
-    clock_out[6] = with_deadline / max(open_tasks, ONE)
     for rank in range(ranked):
         task, note, row = tasks[ranking[rank]], task_notes[ranking[rank]], task_rows[ranking[rank]]
         time_left = f32(max(task.deadline - clock.time, 0))
-        row.late = note.in_time == 0
         row.task_rate = _against(note.rate, rates * share)
         row.task_weight = _against(f32(task.weight) * f32(note.in_time), weights * share)
         row.task_work = _against(note.work, long)
@@ -206,6 +203,7 @@ def _describe_steps(count: int, unit: Any, board: Any, notes: Any, out: Any) -> 
         note.slack = slack = max(task_notes[task].span - note.start - tail, ZERO)
         rows[at] = task_rows[task]
         row.startable, row.running, row.ready = startable, running, ready
+        row.restarts = _against(f32(step.restarts), ONE)
         row.duration = _against(duration, unit)
         row.progress = _against(f32(running * (time - step.started)), duration)
         row.earliest_start = _against(note.start, unit)
@@ -270,6 +268,7 @@ def _describe_all(episodes: Any, boards: Any, notes: Any, flat: Any, outs: Any) 
         clock = clocks[at]
         if clock.time < clock.limit:
             clock_out[place, 0], clock_out[place, 1] = 1 - clock.time / clock.limit, clock.more_tasks
+            clock_out[place, 6] = clock.heavy_tail
             if clock.arrived:
                 out = masks[place], clock_out[place], service_out[place], rows[place], task_out[place]
                 _describe((clock, tasks[at], steps[at], services[at], links[at]), notes, out)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
 from asynctool_env.core.plan import TaskPlan
+from asynctool_env.core.scenario import Scenario
 from asynctool_env.views.arrays import Arrays
 
 #: Step `row` is started by action FIRST_START + 2 * row, and cancelled by the next one.
@@ -19,7 +20,7 @@ STEP_FEATURES = (
     "startable",
     "running",
     "ready",
-    "late",
+    "restarts",
     "duration",
     "progress",
     "earliest_start",
@@ -41,11 +42,16 @@ STEP_FEATURES = (
     "task_pressure",
     "task_queued_pressure",
 )
-CLOCK_FEATURES = ("time_left", "more_tasks", "tick", "open_tasks", "next_result", "impatience", "deadlines")
+CLOCK_FEATURES = ("time_left", "more_tasks", "tick", "open_tasks", "next_result", "impatience", "heavy_tail")
 
 NO_SERVICE = 0  # what an answer uses; real services are numbered from 1
 
-CLOCK = np.dtype([("time", "i8"), ("limit", "i8"), ("arrived", "i4"), ("more_tasks", "i4")], align=True)
+#: Above this spread of a log-normal latency, a slow call is far likelier to stay slow than a fresh one is to be.
+HEAVY_SIGMA = 1.0
+
+CLOCK = np.dtype(
+    [("time", "i8"), ("limit", "i8"), ("arrived", "i4"), ("more_tasks", "i2"), ("heavy_tail", "i2")], align=True
+)
 TASK = np.dtype(
     [
         ("arrival", "i8"),
@@ -70,12 +76,13 @@ STEP = np.dtype(
         ("second_successor", "u2"),
         ("task", "u2"),
         ("service", "u2"),
-        ("status", "u2"),  # as in `core.plan`
+        ("status", "u1"),  # as in `core.plan`
+        ("restarts", "u1"),  # cancels since a call of it was last seen running and then came back
     ],
     align=True,
 )
 SERVICE = np.dtype([("share", "f4"), ("free", "i4")], align=True)  # `share` is one over its slots
-MAX_STEPS = 10_000
+MAX_STEPS, MAX_RESTARTS = 10_000, 255
 
 
 class Boards(NamedTuple):
@@ -91,9 +98,9 @@ class Boards(NamedTuple):
     links: np.ndarray  # [episodes, any] of uint32
 
 
-def board_of(plans: Iterable[TaskPlan], slots: Mapping[str, int], limit: int) -> tuple[Boards, list[str]]:
+def board_of(plans: Iterable[TaskPlan], scenario: Scenario) -> tuple[Boards, list[str]]:
     """One board at time 0 with no task marked as arrived, and the names of its services from number 1 on."""
-    tasks, steps, links = [], [], []
+    tasks, steps, links, slots = [], [], [], scenario.services
     numbers: dict[str | None, int] = {None: NO_SERVICE}
     work = 0.0
     for place, plan in enumerate(plans):
@@ -104,7 +111,7 @@ def board_of(plans: Iterable[TaskPlan], slots: Mapping[str, int], limit: int) ->
             number = numbers.setdefault(service, len(numbers))
             rows = [first + later for later in successors]
             two = [*rows, len(steps), len(steps)][:2]
-            steps.append((0, 1 + expected, tail, len(links), len(rows), *two, place, number, status))
+            steps.append((0, 1 + expected, tail, len(links), len(rows), *two, place, number, status, 0))
             links += rows
             work += 1 + expected
         rate = plan.weight / max(plan.deadline - plan.arrival, 1)
@@ -113,7 +120,7 @@ def board_of(plans: Iterable[TaskPlan], slots: Mapping[str, int], limit: int) ->
     names = [name for name in numbers if name is not None]
     services = [(0, MAX_STEPS), *((1 / max(slots[name], 1), min(slots[name], MAX_STEPS)) for name in names)]
     board = Boards(
-        np.array([(0, limit, 0, 0)], CLOCK),
+        np.array([(0, scenario.time_limit, 0, 0, scenario.latency.sigma > HEAVY_SIGMA)], CLOCK),
         np.array([tasks], TASK),
         np.array([steps], STEP),
         np.array([services], SERVICE),

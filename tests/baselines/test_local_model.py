@@ -8,10 +8,15 @@ from pathlib import Path
 import pytest
 from support.mock_server import tool_calls
 
+from asynctool_env.baselines.agent import make_env
+from asynctool_env.baselines.agent import play as play_episode
+from asynctool_env.baselines.catalogue import agent_factory
 from asynctool_env.baselines.models import ContextOverflow, LocalModel
 from asynctool_env.baselines.models.batching import Batcher
 from asynctool_env.baselines.models.templates import ChatTemplate
+from asynctool_env.core.actions import Unreadable
 from asynctool_env.core.errors import InputError
+from asynctool_env.suites.episodes import Episodes
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
@@ -184,3 +189,16 @@ def test_waiting_threads_share_a_batch_and_its_error_and_the_next_batch_still_ru
     batcher.submit(4)
     assert batches == [[0], [1, 2, 3], [4]]
     assert [type(done.exception()) for done in (first, *others)] == [type(None), *[MemoryError] * 3]
+
+
+def test_an_hf_agent_s_constrained_picks_are_always_on_the_menu(tokenizer, tmp_path):
+    config = transformers.AutoConfig.for_model("llama", **SHAPE | {"max_position_embeddings": 2000})
+    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    agent = agent_factory(f"hf:{tmp_path}?mode=menu&constrained", max_tokens=16)()
+    assert agent_factory(f"hf:{tmp_path}", max_tokens=16)().model is agent.model
+    env = make_env(agent, Episodes("tiny"))
+    assert play_episode(agent, env, 0)["is_success"]
+    assert not any(type(action) is Unreadable for _, action in env.engine.actions)
+    with pytest.raises(InputError, match="drops tools"):
+        agent_factory(f"hf:{tmp_path}?protocol=native", max_tokens=16)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from asynctool_env.baselines.learned.network import Scheduler
 from asynctool_env.baselines.learned.recipe import Recipe
 from asynctool_env.baselines.learned.rollouts import Branches, Rollout, play_with_branches
 from asynctool_env.baselines.learned.sb3_policy import SchedulerPolicy
@@ -126,6 +127,8 @@ class BranchingPPO(MaskablePPO):
             optimiser["state"].setdefault(int(number), {})[name] = torch.tensor(state[key])
         self.policy.optimizer.load_state_dict(optimiser)
 
-    def start_from(self, weights: Any) -> None:
-        """Take a `Scheduler`'s weights."""
-        self.policy.scheduler.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+    def start_from(self, start: Scheduler) -> None:
+        weights = {name: torch.tensor(array) for name, array in start.weights.items()}
+        if not start.cancels:
+            weights["logits.weight"][1] = 0  # it was never trained, and would give wild odds of a cancel
+        self.policy.scheduler.load_state_dict(weights)

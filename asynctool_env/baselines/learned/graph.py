@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from asynctool_env.baselines.deadline_aware import DeadlineAware
 from asynctool_env.views.arrays import Arrays
 from asynctool_env.views.tools_arrays_layout import CLOCK_FEATURES, FIRST_START, STEP_FEATURES, WAIT, WAIT_ONE_TICK
 
@@ -14,7 +16,9 @@ GROUPS = 3  # a row belongs to a task, a service and an episode
 
 _COLUMN = {name: column for column, name in enumerate(STEP_FEATURES)}
 _MORE_TASKS = CLOCK_FEATURES.index("more_tasks")
-_NEARLY_OVERDUE = 0.45  # the feature "progress" is one half when a call has run for its expected time
+_RULE = DeadlineAware()
+_EAGER_RULE = replace(_RULE, restarts=_RULE.restarts + 2)
+_RESTART_PRIOR = 4.0
 
 
 class Choices(NamedTuple):
@@ -33,21 +37,18 @@ class Choices(NamedTuple):
 def choices_in(observations: Arrays, cancels: bool) -> Choices:
     """Waiting is a choice while anything is coming. A policy that `cancels` waits tick by tick, to watch its calls.
 
-    It weighs a cancel for a call that is about overdue, is for a task past its deadline, or blocks a ready rival that
-    looks more pressing.
+    It weighs a cancel for a call that is slow, or that blocks a ready rival and either matters less or is for a task
+    that is unlikely to make its deadline.
     """
     mask = observations["action_mask"] != 0
     rows, running = mask[:, FIRST_START::2], mask[:, FIRST_START + 1 :: 2]
     busy = running.any(axis=1)
     may_wait = busy | (observations["clock"][:, _MORE_TASKS] > 0) | ~rows.any(axis=1)
     if cancels:
-        values = observations["steps"].reshape(*rows.shape, len(STEP_FEATURES))[running]
-        progress, late, blocking, regret, rival_start, pressure = (
-            values[:, _COLUMN[name]]
-            for name in ("progress", "late", "blocking", "regret", "rival_start", "task_pressure")
-        )
-        in_the_way = (blocking > 0) & (rival_start == 0) & ((regret > 0) | (pressure > 0.5))
-        rows[running] = (progress >= _NEARLY_OVERDUE) | (late > 0) | in_the_way
+        step = dict(zip(STEP_FEATURES, observations["steps"].reshape(*rows.shape, -1)[running].T, strict=True))
+        is_slow = _EAGER_RULE.straggles(step, observations["clock"][running.nonzero()[0]])
+        blocks = (step["blocking"] > 0) & (step["rival_start"] == 0)
+        rows[running] = is_slow | (blocks & ((step["regret"] > 0) | (step["task_pressure"] > 0.5)))
     return Choices(rows, may_wait, np.where(busy & cancels, WAIT_ONE_TICK, WAIT))
 
 
@@ -60,6 +61,7 @@ class Graph(NamedTuple):
     shares: np.ndarray  # [rows * GROUPS, 1]: how much the row counts in each of its groups
     chosen: np.ndarray  # [choices]: the rows that are among the choices
     actions: np.ndarray  # [choices]: what each would be played as
+    priors: np.ndarray  # [choices]: added to their logits
 
 
 def graph_of(observations: Arrays, choices: Choices) -> Graph:
@@ -83,4 +85,7 @@ def graph_of(observations: Arrays, choices: Choices) -> Graph:
     chosen = np.flatnonzero(choices.rows.ravel().take(places))
     cancels = inputs[chosen, _COLUMN["running"]] > 0
     actions = FIRST_START + 2 * (places[chosen] % max_steps) + cancels
-    return Graph(inputs, episodes, groups, shares[:, None], chosen, actions)
+    # One restart gains little and changes much, so learning when to restart from nothing would take very long.
+    step = dict(zip(STEP_FEATURES, inputs[chosen].T, strict=False))
+    priors = np.float32(_RESTART_PRIOR) * _RULE.straggles(step, inputs[chosen, len(STEP_FEATURES) :])
+    return Graph(inputs, episodes, groups, shares[:, None], chosen, actions, priors)

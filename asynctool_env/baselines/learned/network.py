@@ -49,7 +49,7 @@ def forward(weights: Mapping[str, Any], rounds: int, graph: Graph, ops: Operatio
             rows, vectors, heard = vectors, ops.take(vectors, graph.chosen), ops.take(heard, graph.chosen)
         vectors = vectors + ops.relu(layer(f"round{number}", ops.join(vectors, heard)))
     logits, cancels = layer("logits", ops.relu(layer("judge", vectors))), graph.actions % 2 == 1
-    return logits[:, 0] * ~cancels + logits[:, 1] * cancels, rows
+    return logits[:, 0] * ~cancels + logits[:, 1] * cancels + graph.priors, rows
 
 
 @jit

@@ -16,7 +16,7 @@ from asynctool_env.views.arrays import Arrays
 from asynctool_env.views.tools_arrays_layout import CLOCK_FEATURES, FIRST_START
 
 SHIPPED = Path(__file__).with_name("weights")
-_SIGNS_OF_LIVE = [CLOCK_FEATURES.index(name) for name in ("more_tasks", "deadlines")]
+_HEAVY_TAIL = CLOCK_FEATURES.index("heavy_tail")
 
 
 class BatchPolicy(Protocol):
@@ -45,13 +45,13 @@ def shipped(suite: str) -> Scheduler:
 
 
 class Shipped(Learned):
-    """The weights for `live` where the first observation tells of deadlines or arrivals, else those for `contended`."""
+    """Plays the weights for `live` where latency has a heavy tail, and elsewhere those for `contended`."""
 
     def __init__(self) -> None:
         super().__init__(shipped("contended"))
 
     def reset(self, observation: Arrays) -> None:
-        self.policy = shipped("live" if observation["clock"][_SIGNS_OF_LIVE].any() else "contended")
+        self.policy = shipped("live" if observation["clock"][_HEAVY_TAIL] else "contended")
 
 
 def learned_factory(path: str | None, world: str) -> Callable[[], Any]:

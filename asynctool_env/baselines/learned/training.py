@@ -64,7 +64,7 @@ class Training:
         self.validation = Validation(episodes, recipe.validation_episodes, max_steps)
         self._model = BranchingPPO(episodes, max_steps, self.validation.cancelling_can_pay, recipe, device)
         if start:
-            self._model.start_from(start.weights)
+            self._model.start_from(start)
         self.policy = self._model.policy.exported()
         self.curve: list[Point] = []
         if saved:
