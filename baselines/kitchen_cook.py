@@ -22,7 +22,7 @@ from asynctool_env.kitchen.level import Level
 from asynctool_env.kitchen.original_levels import EVALUATION_SEEDS, HORIZONS, randomise, step_limit
 from asynctool_env.kitchen.planner import best_plan
 from asynctool_env.kitchen.recipes import SUITES
-from asynctool_env.views.kitchen_arrays import KitchenArrays
+from asynctool_env.views.kitchen_arrays import KitchenSizes
 
 RESULT = Path(__file__).parent / "results" / "kitchen_cook.json"
 VALIDATION_SEEDS = tuple(range(1000, 2000, 50))
@@ -47,7 +47,7 @@ def our_cases(suite: str) -> Iterator[Case]:
 def summary(cook: LearnedCook, cases: Iterator[Case]) -> dict[str, object]:
     ratios, failures, played = [], [], 0
     for task, level, limit, best in cases:
-        kitchen, view = Kitchen(level), KitchenArrays.fitting([level])
+        kitchen, view = Kitchen(level), KitchenSizes.fitting([level])
         cook.reset(view.observe(kitchen, limit))
         while not kitchen.solved and kitchen.time < limit:
             if not kitchen.play_slot(*view.decode(cook.act(view.observe(kitchen, limit)))):

@@ -16,9 +16,10 @@ from asynctool_env.kitchen.matching import goal_met
 from asynctool_env.kitchen.rules import act, lies_on, meaning, tick
 from asynctool_env.suites.kitchen_scenario import KitchenScenario
 from asynctool_env.views.arrays import Arrays
+from asynctool_env.views.kitchen_arrays import KitchenSizes, tables
 from asynctool_env.views.kitchen_calls import MAX_STRIKES, MISTAKES_PER_STRIKE
 from asynctool_env.views.kitchen_features import PLAYER, write_arrays
-from asynctool_env.views.kitchen_policy import Sizes, sizes_for
+from asynctool_env.views.kitchen_policy import sizes_for
 
 from asynctool_env.kitchen.layout import (  # isort: skip
     CUT, GO, IDLE, JOB, LEVEL, MOVE, NONE, PUT, SITE, STATE, SUBJECT, TAKE, USE, Record,
@@ -92,34 +93,29 @@ def _copy(source: np.ndarray, target: np.ndarray) -> None:
 
 
 @jit
-def _observe(games: np.ndarray, envs: np.ndarray, max_stations: int, kept: Any, fresh: Any, clock: np.ndarray) -> None:
+def _observe(
+    games: np.ndarray, envs: np.ndarray, max_stations: int, folded: Any, kept: Any, fresh: Any, clock: np.ndarray
+) -> None:
     """Bring up to date the places, goal and mask that each environment has `kept`, and copy them to `fresh`."""
-    flat_kept = kept[0].reshape(len(games), -1), kept[1].reshape(len(games), -1), kept[2]
-    flat_fresh = fresh[0].reshape(len(envs), -1), fresh[1].reshape(len(envs), -1), fresh[2]
-    _observe_each(games, envs, max_stations, kept, flat_kept, flat_fresh, clock)
+    _observe_each(games, envs, max_stations, folded, kept, fresh, clock)
 
 
 @subroutine
 def _observe_each(
-    games: np.ndarray,
-    envs: np.ndarray,
-    max_stations: int,
-    kept: Any,
-    flat_kept: Any,
-    flat_fresh: Any,
-    clock: np.ndarray,
+    games: np.ndarray, envs: np.ndarray, max_stations: int, folded: Any, kept: Any, fresh: Any, clock: np.ndarray
 ) -> None:
-    places, goal, mask = kept
+    """Apart from `_observe`, so that its many slices count no references. `folded` is `tables` of what is kept."""
+    places, goal, mask = folded[0], folded[1], kept[2]
     for row, env in enumerate(envs):
         level, state, progress = games[env].level, games[env].state, games[env].progress
         if progress.only_walks:
             _follow_walks(level, state, places[env], mask[env], GO + max_stations)
         else:
-            for flat in flat_kept:
+            for flat in kept:
                 _erase(flat[env])
             write_arrays(level, state, places[env], goal[env], mask[env], max_stations, 0)
-        for part in range(len(flat_kept)):
-            _copy(flat_kept[part][env], flat_fresh[part][row])
+        for part in range(len(kept)):
+            _copy(kept[part][env], fresh[part][row])
         progress.only_walks, clock[row, 0] = True, (progress.limit - progress.time) / progress.limit
 
 
@@ -141,14 +137,14 @@ def _judge(games: np.ndarray, envs: np.ndarray, success: np.ndarray, values: np.
 class KitchenSimulator:
     """The kitchen's `Simulator`. An episode in play has its own copy of its level, so the pool may change under it."""
 
-    def __init__(self, sizes: Sizes) -> None:
+    def __init__(self, sizes: KitchenSizes) -> None:
         self.sizes = sizes
         self.observation_space, self.action_space = sizes.observation_space(), sizes.action_space()
         self._shapes = [(name, array.shape[1:], array.dtype) for name, array in sizes.allocate(0).items()]
 
     def allocate(self, num_envs: int, slots: int) -> None:
         self._games, self._pool = np.zeros(num_envs, GAME), np.zeros(slots, GAME)
-        self._kept = _KEPT(self.sizes.allocate(num_envs))
+        self._kept = self.sizes.allocate(num_envs)
 
     def store(self, slots: np.ndarray, scenarios: Sequence[KitchenScenario]) -> None:
         for slot, scenario in zip(slots, scenarios, strict=True):
@@ -166,7 +162,8 @@ class KitchenSimulator:
 
     def observe(self, envs: np.ndarray) -> Arrays:
         arrays = {name: np.empty((len(envs), *shape), kind) for name, shape, kind in self._shapes}
-        _observe(self._games, envs, self.sizes.max_stations, self._kept, _KEPT(arrays), arrays["clock"])
+        folded, kept = tables(self._kept), _KEPT(self._kept)
+        _observe(self._games, envs, self.sizes.max_stations, folded, kept, _KEPT(arrays), arrays["clock"])
         return arrays
 
     def outcomes(self, envs: np.ndarray) -> dict[str, Any]:

@@ -18,7 +18,8 @@ from asynctool_env.kitchen.moves import Move
 from asynctool_env.suites.kitchen_scenario import KitchenScenario
 from asynctool_env.views.arrays import Arrays
 from asynctool_env.views.conversation import Conversation
-from asynctool_env.views.kitchen_policy import Sizes, action_for, sizes_for
+from asynctool_env.views.kitchen_arrays import KitchenSizes
+from asynctool_env.views.kitchen_policy import action_for, sizes_for
 from asynctool_env.views.kitchen_text import kitchen_conversation
 
 
@@ -51,7 +52,7 @@ class _Game(KitchenEnv):
 class _CookArrays:
     """The kitchen's arrays, in which each cook sees itself as player 0 and has that player's actions."""
 
-    def __init__(self, sizes: Sizes) -> None:
+    def __init__(self, sizes: KitchenSizes) -> None:
         self._sizes, self._actions = sizes, GO + sizes.max_stations
 
     def observation_space(self) -> spaces.Dict:

@@ -2,44 +2,44 @@
 
 | Key | Type and shape | Holds |
 |---|---|---|
-| `places` | int8 (max_stations + max_players, 56) | a row for each station, then for each player's hands |
-| `goal` | int8 (max_parts, 22) | a row for each item, container and water that the goal names |
+| `places` | int8 ((max_stations + max_players) x 56,) | a row for each station, then for each player's hands |
+| `goal` | int8 (max_parts x 22,) | a row for each item, container and water that the goal names |
 | `clock` | float32 (1,) | the share of the step limit that is left |
 | `action_mask` | int8 (actions,) | 1 for the legal actions |
 
-Unused rows are zero. `kitchen_features.PLACE_COLUMNS` and `GOAL_COLUMNS` name the columns. Each player has a block of
-`4 + max_stations` actions: wait, take, put, use, and then a walk to each station.
+Rows lie end to end, since trainers take a table for an image, and `tables` folds them. Unused rows are zero.
+`kitchen_features.PLACE_COLUMNS` and `GOAL_COLUMNS` name the columns. Each player has a block of `4 + max_stations`
+actions: wait, take, put, use, and then a walk to each station.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from gymnasium import spaces
 
-from asynctool_env.core.compiled import jit, subroutine
+from asynctool_env.core.compiled import jit
 from asynctool_env.core.errors import InputError
 from asynctool_env.kitchen.game import Kitchen
 from asynctool_env.kitchen.generator import USUAL_STATIONS
-from asynctool_env.kitchen.layout import A_THING, A_WATER, GO, MAX_PLAYERS, MAX_STATIONS, MAX_VARIABLES
+from asynctool_env.kitchen.layout import A_THING, A_WATER, GO, MAX_VARIABLES
 from asynctool_env.kitchen.level import MAX_TIME, Level
+from asynctool_env.views.arrays import Arrays
 from asynctool_env.views.kitchen_features import GOAL_COLUMNS, PLACE_COLUMNS, write_arrays
 
-Arrays = dict[str, np.ndarray]
 
-
-@subroutine
-def _erase(array: np.ndarray) -> None:
-    for index in range(array.size):
-        array.flat[index] = 0
+def tables(arrays: Mapping[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """`places` and `goal` as rows of columns, of one game or of a batch. They share the memory of `arrays`."""
+    places, goal = arrays["places"], arrays["goal"]
+    games = places.shape[:-1]
+    return places.reshape(*games, -1, len(PLACE_COLUMNS)), goal.reshape(*games, -1, len(GOAL_COLUMNS))
 
 
 @jit
-def write_batch(
+def _write_games(
     levels: np.ndarray,
-    level_of: np.ndarray,
     states: np.ndarray,
     places: np.ndarray,
     goal: np.ndarray,
@@ -47,15 +47,8 @@ def write_batch(
     max_stations: int,
     viewer: int,
 ) -> None:
-    """Overwrite the arrays of many games. Game i has `states[i]` and `levels[level_of[i]]`."""
     for game in range(len(states)):
-        _erase(places[game])
-        _erase(goal[game])
-        _erase(mask[game])
-        write_arrays(levels[level_of[game]], states[game], places[game], goal[game], mask[game], max_stations, viewer)
-
-
-_FIRST_LEVEL = np.zeros(1, np.int64)
+        write_arrays(levels[game], states[game], places[game], goal[game], mask[game], max_stations, viewer)
 
 
 def _sizes(level: Level) -> dict[str, int]:
@@ -66,20 +59,15 @@ def _sizes(level: Level) -> dict[str, int]:
 
 
 @dataclass(frozen=True, slots=True)
-class KitchenArrays:
+class KitchenSizes:
     """The sizes of the view. The defaults hold every built-in level for one player."""
 
     max_stations: int = USUAL_STATIONS
     max_players: int = 1
     max_parts: int = 12
 
-    def __post_init__(self) -> None:
-        for name, most in (("max_stations", MAX_STATIONS), ("max_players", MAX_PLAYERS), ("max_parts", MAX_VARIABLES)):
-            if type(getattr(self, name)) is not int or not 1 <= getattr(self, name) <= most:
-                raise InputError(f"{name} must be a whole number from 1 to {most}")
-
     @classmethod
-    def fitting(cls, levels: Iterable[Level]) -> KitchenArrays:
+    def fitting(cls, levels: Iterable[Level]) -> KitchenSizes:
         """The default sizes, raised as far as these levels need."""
         sizes = {name: getattr(cls(), name) for name in cls.__slots__}
         for level in levels:
@@ -87,13 +75,10 @@ class KitchenArrays:
         return cls(**sizes)
 
     def check(self, level: Level) -> None:
-        """Refuse a level that is too large. Call it before `write_batch`, which does not check."""
+        """Refuse a level that is too large. Compiled code does not check."""
         for name, size in _sizes(level).items():
             if size > getattr(self, name):
-                raise InputError(
-                    f"this level has {size} {name[4:]} and the policy view has room for {getattr(self, name)}: "
-                    f"raise {name}= to {size} or more"
-                )
+                raise InputError(f"this level has {size} {name[4:]}; the view has room for {getattr(self, name)}")
 
     @property
     def actions(self) -> int:
@@ -119,21 +104,25 @@ class KitchenArrays:
         return player * (GO + self.max_stations) + slot
 
     def allocate(self, games: int) -> Arrays:
-        """Arrays for `write_batch`, with a first axis of length `games`."""
+        """Arrays of zeros, with a first axis of length `games`."""
         return {
-            "places": np.zeros((games, self.max_stations + self.max_players, len(PLACE_COLUMNS)), np.int8),
-            "goal": np.zeros((games, self.max_parts, len(GOAL_COLUMNS)), np.int8),
+            "places": np.zeros((games, (self.max_stations + self.max_players) * len(PLACE_COLUMNS)), np.int8),
+            "goal": np.zeros((games, self.max_parts * len(GOAL_COLUMNS)), np.int8),
             "clock": np.zeros((games, 1), np.float32),
             "action_mask": np.zeros((games, self.actions), np.int8),
         }
+
+    def observe_records(self, levels: np.ndarray, states: np.ndarray, viewer: int = 0) -> Arrays:
+        """Fresh arrays for a batch of games, given as records that pass `check`. The clocks are left at zero."""
+        arrays = self.allocate(len(states))
+        _write_games(levels, states, *tables(arrays), arrays["action_mask"], self.max_stations, viewer)
+        return arrays
 
     def observe(self, kitchen: Kitchen, limit: int, viewer: int = 0) -> Arrays:
         """Fresh arrays for one game. Players are numbered from `viewer` on, in the arrays and in the mask."""
         self.check(kitchen.level)
         if not 0 <= viewer < len(kitchen.level.players):
             raise InputError(f"this level has no player {viewer}")
-        arrays = self.allocate(1)
-        outputs = arrays["places"], arrays["goal"], arrays["action_mask"]
-        write_batch(kitchen.level.record, _FIRST_LEVEL, kitchen.state, *outputs, self.max_stations, viewer)
+        arrays = self.observe_records(kitchen.level.record, kitchen.state, viewer)
         arrays["clock"][0, 0] = max(0, limit - kitchen.time) / limit
         return {key: array[0] for key, array in arrays.items()}

@@ -269,7 +269,7 @@ def _write_mask(level: Record, state: Record, mask: np.ndarray, max_stations: in
 def write_arrays(
     level: Record, state: Record, places: np.ndarray, goal: np.ndarray, mask: np.ndarray, max_stations: int, viewer: int
 ) -> None:
-    """Fill one game's arrays, which must be zero and large enough (`KitchenArrays.check`).
+    """Fill one game's arrays, which must be zero and large enough (`KitchenSizes.check`).
 
     Players are numbered from `viewer` on, so that each member of a team can see itself as player 0.
     """

@@ -12,25 +12,23 @@ from asynctool_env.kitchen.level import Level
 from asynctool_env.kitchen.moves import DO_NOTHING
 from asynctool_env.suites.episodes import Episodes
 from asynctool_env.suites.kitchen import KitchenSuite
-from asynctool_env.views import kitchen_arrays
 from asynctool_env.views.arrays import Arrays
+from asynctool_env.views.kitchen_arrays import KitchenSizes
 from asynctool_env.views.kitchen_calls import call_for
 
-Sizes = kitchen_arrays.KitchenArrays
 
-
-def sizes_for(episodes: Episodes) -> Sizes:
+def sizes_for(episodes: Episodes) -> KitchenSizes:
     """The default sizes, raised until every level of the suite fits."""
     suite = episodes.suite
     if isinstance(suite, KitchenSuite):
         return _generated_sizes(suite)
-    return Sizes.fitting(episodes[index].level for index in range(episodes.size or 1))
+    return KitchenSizes.fitting(episodes[index].level for index in range(episodes.size or 1))
 
 
 @lru_cache(maxsize=32)
-def _generated_sizes(suite: KitchenSuite) -> Sizes:
+def _generated_sizes(suite: KitchenSuite) -> KitchenSizes:
     # A recipe's levels differ only in spare stations, which never take them past the default size.
-    return Sizes.fitting(Level.load(generate(recipe, "sizes")) for recipe in suite.recipes)
+    return KitchenSizes.fitting(Level.load(generate(recipe, "sizes")) for recipe in suite.recipes)
 
 
 def action_for(kitchen: Kitchen, player: int, slot: int) -> Action:

@@ -14,7 +14,7 @@ from asynctool_env.kitchen.episodes import train_episode
 from asynctool_env.kitchen.game import Kitchen
 from asynctool_env.kitchen.level import Level
 from asynctool_env.kitchen.recipes import SUITES, builtin_recipes
-from asynctool_env.views.kitchen_arrays import KitchenArrays
+from asynctool_env.views.kitchen_arrays import KitchenSizes
 
 TINY = Settings(rounds=3, levels=2, updates=2)
 
@@ -25,7 +25,7 @@ def fresh_episodes(suite, count):
 
 def actions(cook, level, limit, view=None):
     """The cook's slots if it solves the level in time, and otherwise None."""
-    kitchen, view, played = Kitchen(level), view or KitchenArrays.fitting([level]), []
+    kitchen, view, played = Kitchen(level), view or KitchenSizes.fitting([level]), []
     cook.reset(view.observe(kitchen, limit))
     while not kitchen.solved and kitchen.time < limit:
         played.append(view.decode(cook.act(view.observe(kitchen, limit))))
@@ -50,7 +50,7 @@ def test_its_own_count_replaces_the_timers_that_the_original_hides():
 
 def test_the_size_of_the_view_changes_nothing():
     episode, cook = fresh_episodes("kitchen-team", 3)[2], LearnedCook()
-    large = actions(cook, episode.level, episode.limit, KitchenArrays(48, 4, 32))
+    large = actions(cook, episode.level, episode.limit, KitchenSizes(48, 4, 32))
     assert large == actions(cook, episode.level, episode.limit) is not None
 
 

@@ -10,15 +10,15 @@ from asynctool_env.kitchen.episodes import TEST_EPISODES, suite_episode
 from asynctool_env.kitchen.game import Kitchen
 from asynctool_env.kitchen.level import Level, kind_of
 from asynctool_env.kitchen.recipes import SUITES
-from asynctool_env.views.kitchen_arrays import KitchenArrays
+from asynctool_env.views.kitchen_arrays import KitchenSizes, tables
 from asynctool_env.views.kitchen_features import GOAL_COLUMNS, PLACE_COLUMNS
 
-VIEW = KitchenArrays(max_players=2)
+VIEW = KitchenSizes(max_players=2)
 MARKS = ("cuttable", "cookable", "fryable", "cut", "cooked", "fried", "cooking")
 
 
 def rows(kitchen, viewer=0):
-    places = VIEW.observe(kitchen, 100, viewer)["places"].tolist()
+    places = tables(VIEW.observe(kitchen, 100, viewer))[0].tolist()
     named = [{name: value for name, value in zip(PLACE_COLUMNS, row, strict=True) if value} for row in places]
     return dict(zip(kitchen.level.stations, named, strict=False)) | {"hands": named[VIEW.max_stations]}
 
@@ -58,7 +58,7 @@ def test_parts_stay_open_exactly_until_the_goal_is_met(suite):
         kitchen = Kitchen(episode.level)
         for pair in episode.plan.slots:
             kitchen.play_slot(*pair)
-            assert VIEW.observe(kitchen, 100)["goal"][:, GOAL_COLUMNS.index("open")].any() != kitchen.solved
+            assert tables(VIEW.observe(kitchen, 100))[1][:, GOAL_COLUMNS.index("open")].any() != kitchen.solved
 
 
 def test_things_are_described_by_how_they_stand_to_the_goal():
@@ -87,8 +87,8 @@ def test_the_originals_timers_are_hidden(original):
 
 
 @pytest.mark.parametrize("setting", ["max_stations", "max_players", "max_parts"])
-def test_a_level_that_is_too_large_names_the_setting_to_raise(setting):
+def test_a_level_that_is_too_large_for_the_view_is_refused(setting):
     level = suite_episode("kitchen-team", 0).level
-    with pytest.raises(InputError, match=f"raise {setting}= to"):
-        KitchenArrays(**{"max_players": 2, setting: 1}).observe(Kitchen(level), 10)
-    KitchenArrays.fitting([level]).check(level)
+    with pytest.raises(InputError, match=f"{setting[4:]}; the view has room for 1"):
+        KitchenSizes(**{"max_players": 2, setting: 1}).observe(Kitchen(level), 10)
+    KitchenSizes.fitting([level]).check(level)

@@ -15,7 +15,7 @@ from asynctool_env.kitchen.game import Kitchen
 from asynctool_env.kitchen.layout import GO, MAX_VARIABLES
 from asynctool_env.kitchen.original_levels import step_limit
 from asynctool_env.kitchen.planner import Plan, best_plan
-from asynctool_env.views.kitchen_arrays import KitchenArrays, write_batch
+from asynctool_env.views.kitchen_arrays import KitchenSizes, tables
 
 Lessons = dict[int, dict[str, np.ndarray]]  # by number of stations: places, open_parts, mask and slot
 
@@ -42,14 +42,12 @@ class _Attempt:
 
 def _observe(kitchens: list[Kitchen]) -> dict[str, np.ndarray]:
     """The arrays of kitchens that have the same number of stations."""
-    stations = len(kitchens[0].level.stations)
-    arrays = KitchenArrays(stations, 1, MAX_VARIABLES).allocate(len(kitchens))
     first = kitchens[0]
     levels = np.frombuffer(bytearray().join(each.level.record.tobytes() for each in kitchens), first.level.record.dtype)
     states = np.frombuffer(bytearray().join(each.key() for each in kitchens), first.state.dtype)
-    outputs = arrays["places"], arrays["goal"], arrays["action_mask"]
-    write_batch(levels, np.arange(len(kitchens)), states, *outputs, stations, 0)
-    return {"places": arrays["places"], "open_parts": open_parts_by_kind(arrays["goal"]), "mask": arrays["action_mask"]}
+    arrays = KitchenSizes(len(first.level.stations), 1, MAX_VARIABLES).observe_records(levels, states)
+    places, goal = tables(arrays)
+    return {"places": places, "open_parts": open_parts_by_kind(goal), "mask": arrays["action_mask"]}
 
 
 def _play(weights: Mapping[str, np.ndarray], attempts: list[_Attempt]) -> None:

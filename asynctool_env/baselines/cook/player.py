@@ -13,6 +13,7 @@ from asynctool_env.core.errors import InputError
 from asynctool_env.kitchen.layout import BOARD, GO, PUT, TAKE, USE, WAIT
 from asynctool_env.kitchen.level import Times
 from asynctool_env.views import kitchen_features as columns
+from asynctool_env.views.kitchen_arrays import tables
 from asynctool_env.views.kitchen_features import PLACE_COLUMNS
 
 _RESULTS = [PLACE_COLUMNS.index(name) for name in ("cooked", "fried", "has_water", "boiled")]
@@ -43,7 +44,7 @@ class LearnedCook:
         self._timers, self._strokes, self._tried = {}, {}, {}
 
     def act(self, observation: Mapping[str, np.ndarray]) -> int:
-        places = observation["places"]
+        places, goal = tables(observation)
         hands = np.flatnonzero(places[:, columns.HANDS])
         stations = int(places[:, columns.STATION_KIND : columns.HANDS].sum())
         block = GO + hands[0]  # the rows of hands follow the last possible station
@@ -54,7 +55,7 @@ class LearnedCook:
 
         allowed = masks[0].copy()
         allowed[[GO + seat for seat in seats[1:]]] = True
-        inputs = prepare(rows[None], open_parts_by_kind(observation["goal"])[None])
+        inputs = prepare(rows[None], open_parts_by_kind(goal)[None])
         liking = scores(self._weights, inputs)[0]
         # Like stations share the probability of one choice, so each gets their sum.
         looks = [row.tobytes() for row in rows[:-1]]
