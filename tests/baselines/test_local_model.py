@@ -84,7 +84,7 @@ def play(model, player, turns=2):
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_batched_and_cached_replies_equal_plain_generation(architecture, save, tokenizer, monkeypatch):
-    monkeypatch.setattr("asynctool_env.baselines.models.decoding._SPARE_TOKENS", 3)
+    monkeypatch.setattr("asynctool_env.integrations.decoding._SPARE_TOKENS", 3)
     network, folder = save(architecture, stop_every=12)
     model = LocalModel(folder, max_tokens=10, device="cpu", batch_size=4)
     with ThreadPoolExecutor(5) as pool:

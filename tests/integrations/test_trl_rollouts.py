@@ -126,8 +126,21 @@ def test_batched_turns_on_a_kept_cache_equal_generating_each_alone(architecture,
         chats.pop("abcd"[turn])
 
     assert stopped
-    assert computed[0] == (3, 5)  # the opening that two rows share is read once
-    assert (max(width for _, width in computed) == 5) == (architecture == "llama")  # and earlier turns never again
+    assert computed[:2] == [(1, 5), (1, 1)]  # the opening that two rows share is read once
+    assert max(width for _, width in computed) == 5  # and earlier turns never again
+
+
+def test_a_groups_replies_differ_and_follow_the_trainers_seed():
+    from asynctool_env.integrations.trl.sampler import Sampler
+
+    model, chats = tiny_model("llama", vocab_size=12), dict.fromkeys("abcd", (3, 4, 5))
+
+    def replies(seed):
+        torch.manual_seed(seed)
+        return [tuple(ids) for ids in Sampler(model, 2, 1.0).sample(chats, dict.fromkeys(chats, 8)).values()]
+
+    assert replies(0) == replies(0) != replies(1)
+    assert len(set(replies(0))) == 4
 
 
 def test_the_seed_is_in_the_prompt_but_hidden_from_the_model():

@@ -59,8 +59,9 @@ class LocalModel:
         stop_tokens = [self._tokenizer.eos_token_id, *(configured if isinstance(configured, list) else [configured])]
         self._stop_tokens = {token for token in stop_tokens if token is not None}
 
-        from asynctool_env.baselines.models.decoding import Decoder
+        from asynctool_env.integrations.decoding import Decoder, tune_for_cpu
 
+        tune_for_cpu(model)
         self._batcher = Batcher(Decoder(model, self._stop_tokens, cache_bytes).run, batch_size)
 
     def __repr__(self) -> str:
@@ -75,7 +76,7 @@ class LocalModel:
         self, messages: Messages, tools: Tools | None = None, *, schema: Schema | None = None, seed: int | None = None
     ) -> Completion:
         """See `Model.complete`."""
-        from asynctool_env.baselines.models.decoding import Job
+        from asynctool_env.integrations.decoding import Job
 
         with self._tokenizer_lock:
             prompt = self._tokenizer.encode(

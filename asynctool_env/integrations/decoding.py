@@ -15,7 +15,7 @@ from typing import Any
 import torch
 from transformers.cache_utils import DynamicCache, DynamicLayer, DynamicSlidingWindowLayer
 
-from asynctool_env.baselines.models.prefixes import KeysAndValues, PrefixStore
+from asynctool_env.integrations.prefixes import KeysAndValues, PrefixStore
 
 _SPARE_TOKENS = 64
 
@@ -101,17 +101,21 @@ class _FewRowsLinear(torch.nn.Linear):
         return outputs if self.bias is None else outputs + self.bias
 
 
+def tune_for_cpu(model: Any) -> None:
+    """Change the linear layers of a model that will only ever generate."""
+    for module in model.modules():
+        if type(module) is torch.nn.Linear and model.device.type == "cpu":
+            module.__class__ = _FewRowsLinear
+
+
 class Decoder:
     """Runs batches of jobs on one model, one batch at a time."""
 
     def __init__(self, model: Any, stop_tokens: set[int], cache_bytes: int) -> None:
         self._model = model
-        for module in model.modules():
-            if type(module) is torch.nn.Linear and model.device.type == "cpu":
-                module.__class__ = _FewRowsLinear
         self._stop_tokens = stop_tokens
         self._prefixes = PrefixStore(cache_bytes)
-        accepted = inspect.signature(model.forward).parameters
+        accepted = inspect.signature(type(model).forward).parameters  # a trainer may have wrapped the instance's
         self._options = {"logits_to_keep": 1} if "logits_to_keep" in accepted else {}
         self._cache_keyword = "cache" if "cache" in accepted else "past_key_values"  # renamed within transformers 5
         layer_kinds = {type(layer) for layer in DynamicCache(config=model.config).layers}
@@ -120,7 +124,7 @@ class Decoder:
         self._can_batch = only_attention and {"position_ids", self._cache_keyword} <= accepted.keys()
 
     def run(self, jobs: list[Job]) -> None:
-        with torch.inference_mode():
+        with torch.no_grad():  # a model in training could keep tensors of inference mode, which autograd refuses
             if self._can_batch:
                 self._run_together(jobs)
             else:
@@ -181,6 +185,7 @@ class Decoder:
             attention_mask=torch.ones_like(prompt),
             logits_processor=[force_choice],
             do_sample=False,
+            repetition_penalty=1.0,  # the model's own settings would apply here and not in a batch
             max_new_tokens=job.max_tokens,
             eos_token_id=stop_tokens,
             pad_token_id=stop_tokens[0],
