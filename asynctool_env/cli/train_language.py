@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("language models")
     group.add_argument("--model", help="a Hugging Face model or folder to fine-tune, in place of training a policy")
     group.add_argument("--mix", action="append", default=[], metavar="SUITE", help="a further suite to imitate on")
-    group.add_argument("--sft-episodes", type=natural, default=320, metavar="N", help="transcripts (default: 320)")
+    group.add_argument("--sft-episodes", type=natural, default=480, metavar="N", help="transcripts (default: 480)")
     group.add_argument("--teacher", help="the agent to imitate (default: a rule; careful under hazards)")
     group.add_argument("--grpo-steps", type=natural, default=0, metavar="N", help="GRPO steps after SFT (default: 0)")
     group.add_argument(

@@ -23,7 +23,7 @@ from asynctool_env.suites.varied import RUN
 
 @dataclass(frozen=True)
 class SftSettings:
-    episodes: int = 320  # transcripts, each seen once
+    episodes: int = 480  # transcripts, each seen once
     per_step: int = 2  # transcripts in one optimiser step
     teacher: str = "weighted-shortest"  # it reacts to errors and breaks ties the same way, which the oracle does not
     learning_rate: float = 1.5e-4
