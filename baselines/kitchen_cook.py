@@ -11,62 +11,50 @@ python baselines/kitchen_cook.py measure ../shared/data/robotouille
 import argparse
 import json
 import time
-from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
+from figures import save
+
+from asynctool_env.baselines.agent import make_env, play
 from asynctool_env.baselines.cook import LearnedCook
 from asynctool_env.baselines.cook.training import train
-from asynctool_env.kitchen.episodes import TEST_EPISODES, suite_episode
-from asynctool_env.kitchen.game import Kitchen
-from asynctool_env.kitchen.level import Level
 from asynctool_env.kitchen.original_levels import EVALUATION_SEEDS, HORIZONS, randomise, step_limit
-from asynctool_env.kitchen.planner import best_plan
 from asynctool_env.kitchen.recipes import SUITES
-from asynctool_env.views.kitchen_arrays import KitchenSizes
+from asynctool_env.suites.episodes import Episodes
+from asynctool_env.suites.kitchen_scenario import KitchenScenario
 
-RESULT = Path(__file__).parent / "results" / "kitchen_cook.json"
 VALIDATION_SEEDS = tuple(range(1000, 2000, 50))
 
-Case = tuple[str, Level, int, int]  # a task, its level, the step limit and the best plan's length
 
-
-def original_cases(data: Path, folder: str, seeds: tuple[int, ...]) -> Iterator[Case]:
+def original_episodes(data, folder, seeds):
+    scenarios = []
     for number, horizon in enumerate(HORIZONS[folder]):
         [path] = (data / "levels" / folder).glob(f"{number}_*.json")
         for seed in seeds:
-            level = Level.load(randomise(json.loads(path.read_bytes()), seed)[0], original=True)
-            yield str(number), level, step_limit(horizon), best_plan(Kitchen(level), 30_000).length or 0
+            scenario = KitchenScenario.of_level(randomise(json.loads(path.read_bytes()), seed)[0], data / "domain.json")
+            scenarios.append(replace(scenario, time_limit=step_limit(horizon), tags={"recipe": path.stem}))
+    return Episodes(scenarios, "test")
 
 
-def our_cases(suite: str) -> Iterator[Case]:
-    for index in range(TEST_EPISODES):
-        episode = suite_episode(suite, index)
-        yield episode.recipe.name, episode.level, episode.limit, episode.best
-
-
-def summary(cook: LearnedCook, cases: Iterator[Case]) -> dict[str, object]:
-    ratios, failures, played = [], [], 0
-    for task, level, limit, best in cases:
-        kitchen, view = Kitchen(level), KitchenSizes.fitting([level])
-        cook.reset(view.observe(kitchen, limit))
-        while not kitchen.solved and kitchen.time < limit:
-            if not kitchen.play_slot(*view.decode(cook.act(view.observe(kitchen, limit)))):
-                raise SystemExit("the cook chose an action that is not legal")
-        played += 1
-        if kitchen.solved:
-            ratios.append(kitchen.time / best)
+def summary(cook, episodes):
+    env, rates, failures = make_env(cook, episodes, paper_metrics=True), [], []
+    for number in range(episodes.size):
+        info = play(cook, env, number)
+        if info["is_success"]:
+            rates.append(info["metrics"]["optimality_rate"])
         else:
-            failures.append(task if 0 < best <= limit else f"{task} (no plan within the limit)")
+            failures.append(episodes[number].tags["recipe"])
     return {
-        "levels": played,
-        "solved": len(ratios),
-        "solved_in_the_fewest_steps": sum(ratio <= 1 for ratio in ratios),
-        "mean_steps_over_best": round(sum(ratios) / max(1, len(ratios)), 3),
+        "levels": episodes.size,
+        "solved": len(rates),
+        "solved_in_the_fewest_steps": rates.count(1),
+        "optimality_rate": sum(rates) / len(rates) if rates else None,
         "failed_tasks": failures,
     }
 
 
-def main() -> None:
+def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("command", choices=["train", "validate", "measure"])
     parser.add_argument("folder", type=Path)
@@ -77,12 +65,11 @@ def main() -> None:
         return
     measuring = arguments.command == "measure"
     cook, seeds = (LearnedCook(), EVALUATION_SEEDS) if measuring else (LearnedCook(arguments.weights), VALIDATION_SEEDS)
-    result = {folder: summary(cook, original_cases(arguments.folder, folder, seeds)) for folder in HORIZONS}
+    result = {folder: summary(cook, original_episodes(arguments.folder, folder, seeds)) for folder in HORIZONS}
     if measuring:
-        result |= {suite: summary(cook, our_cases(suite)) for suite in SUITES}
-        RESULT.write_text(json.dumps(result, indent=2) + "\n")
-    for name, figures in result.items():
-        print(name, figures)
+        save("kitchen_cook", result | {suite: summary(cook, Episodes(suite, "test")) for suite in SUITES})
+    else:
+        print(json.dumps(result, indent=2))
 
 
 if __name__ == "__main__":

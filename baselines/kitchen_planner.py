@@ -10,14 +10,14 @@ import json
 import time
 from pathlib import Path
 
+from figures import save
+
 from asynctool_env.kitchen.episodes import LEVELS_PER_RECIPE, STORED_PLANS
 from asynctool_env.kitchen.game import Kitchen
 from asynctool_env.kitchen.generator import generate
 from asynctool_env.kitchen.level import Level
 from asynctool_env.kitchen.planner import DEFAULT_BUDGET, Plan, best_plan, quick_plan
 from asynctool_env.kitchen.recipes import SUITES, builtin_recipes
-
-RESULT = Path(__file__).parent / "results" / "kitchen_planner.json"
 
 
 def replayed_length(plan: Plan, kitchen: Kitchen) -> int:
@@ -55,8 +55,7 @@ def measure(data: Path) -> None:
         "quick_plan_mean_cpu_milliseconds": round(1000 * sum(quick_seconds) / len(rows), 2),
         "quick_plan_mean_length_over_best": round(sum(quick_ratios) / len(rows), 3),
     }
-    RESULT.write_text(json.dumps(result, indent=2) + "\n")
-    print(json.dumps(result, indent=2))
+    save("kitchen_planner", result)
 
 
 def store(budget: int) -> None:

@@ -19,6 +19,8 @@ from asynctool_env.suites.kitchen import KitchenSuite, recipe_suite
 from asynctool_env.suites.kitchen_scenario import KitchenScenario
 from asynctool_env.suites.suite import FixedSuite
 
+DEFAULT_SUITE = "kitchen-async"
+
 
 def chosen_suite(
     suite: Any = None,
@@ -26,7 +28,6 @@ def chosen_suite(
     domain: Source | None = None,
     recipe: Any = None,
     times: Mapping[str, int] | None = None,
-    default: str = "kitchen-async",
 ) -> Any:
     """The suite that the kitchen's settings stand for."""
     given = [name for name, value in {"suite": suite, "level": level, "recipe": recipe}.items() if value is not None]
@@ -38,9 +39,10 @@ def chosen_suite(
         raise InputError("domain= goes with level=; the suites of `asynctool import robotouille` hold their domain")
     if recipe is not None:
         return recipe_suite(recipe, times)
+    suite = DEFAULT_SUITE if suite is None else suite
     if times is None:
-        return default if suite is None else suite
-    found = None if isinstance(suite, Episodes) else find_suite(suite or default)
+        return suite
+    found = None if isinstance(suite, Episodes) else find_suite(suite)
     if not isinstance(found, KitchenSuite):
         raise InputError(
             "times= goes with a level, a recipe or a built-in kitchen suite; a file's levels set their own"

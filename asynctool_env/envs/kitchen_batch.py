@@ -10,7 +10,7 @@ import numpy as np
 
 from asynctool_env.core.compiled import jit, subroutine
 from asynctool_env.envs.batch import BatchEnv
-from asynctool_env.envs.kitchen import chosen_suite
+from asynctool_env.envs.kitchen import DEFAULT_SUITE, chosen_suite
 from asynctool_env.kitchen.files import Source
 from asynctool_env.kitchen.matching import goal_met
 from asynctool_env.kitchen.rules import act, lies_on, meaning, tick
@@ -181,7 +181,7 @@ class KitchenBatchEnv(BatchEnv):
     """
 
     world = "kitchen"
-    default_suite = "kitchen-async"
+    default_suite = DEFAULT_SUITE
 
     def __init__(
         self,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from asynctool_env.core.compiled import jit
-from asynctool_env.kitchen.matching import goal_met, step
+from asynctool_env.kitchen.matching import step
 from asynctool_env.kitchen.rules import act, meaning
 
 
@@ -22,8 +22,3 @@ def act_once(levels: np.ndarray, states: np.ndarray, player: int, slot: int) -> 
 @jit
 def step_once(levels: np.ndarray, states: np.ndarray, player: int, slot: int) -> int:
     return step(levels[0], states[0], player, slot)
-
-
-@jit
-def goal_holds(levels: np.ndarray, states: np.ndarray) -> bool:
-    return goal_met(levels[0], states[0])

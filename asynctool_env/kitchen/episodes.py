@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from typing import Any
 from asynctool_env.core.errors import InputError
 from asynctool_env.kitchen.game import Kitchen
 from asynctool_env.kitchen.generator import generate
-from asynctool_env.kitchen.level import Level, Times
+from asynctool_env.kitchen.level import Level
 from asynctool_env.kitchen.original_levels import step_limit
 from asynctool_env.kitchen.planner import Plan, best_plan, quick_plan
 from asynctool_env.kitchen.recipes import SUITES, Recipe, builtin_recipes
@@ -35,20 +34,8 @@ class Episode:
         return len(self.plan.slots or ())
 
     @property
-    def proven(self) -> bool:
-        return self.plan.proven
-
-    @property
     def limit(self) -> int:
         return step_limit(self.best)
-
-
-def with_times(recipe: Recipe, times: Times | Mapping[str, int] | None) -> Recipe:
-    """The recipe with other cooking times. A mapping changes only the times that it names."""
-    if times is None or isinstance(times, Times):
-        return replace(recipe, times=times or recipe.times)
-    Times.of(times)
-    return replace(recipe, times=replace(recipe.times, **times))
 
 
 def train_episode(recipe: Recipe, seed: int) -> Episode:

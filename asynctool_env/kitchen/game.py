@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -66,17 +65,10 @@ class Kitchen:
         """Equal for two games of one level exactly when their states are, timers included and the clock not."""
         return self._numbers.tobytes()
 
-    def contents_key(self) -> bytes:
-        """Like `key`, without timers and where players stand: it changes when `contents()` does."""
-        return self._numbers[:_AT].tobytes()
-
     @property
     def turn(self) -> str:
         """The player whom the original's turn marker is on. No rule looks at it."""
         return self.level.players[(self.time - self.solved) % len(self.level.players)]
-
-    def goal_holds(self) -> bool:
-        return entry.goal_holds(self.level.record, self.state)
 
     def move_for(self, player: int, slot: int) -> Move | None:
         """What a slot (WAIT, TAKE, PUT, USE, or GO plus a station's number) means now; None if it is not allowed."""
@@ -174,19 +166,6 @@ class Kitchen:
         self.time += 1
         self.solved = outcome == matching.SOLVED
         return True
-
-    def play_slots(self, slots: Sequence[tuple[int, int]]) -> tuple[list[Move | None], bool]:
-        """Play a joint step of (player, slot) pairs in order, skipping any that is not allowed by its turn.
-
-        Returns the move that each pair made, or None, and whether the goal holds. The tick passes in any case.
-        """
-        made = []
-        for player, slot in slots:
-            made.append(self.move_for(player, slot))
-            if made[-1]:
-                entry.act_once(self.level.record, self.state, player, slot)
-        self.play_slot(0, WAIT)
-        return made, self.solved
 
     def jobs(self) -> list[list[int]]:
         """The rows of `STATE.jobs` that are in use."""

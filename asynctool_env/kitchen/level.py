@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -52,22 +52,19 @@ class Times:
             if type(value) is not int or not 1 <= value <= MAX_TIME:
                 raise InputError(f"the time {name!r} must be a whole number from 1 to {MAX_TIME}, not {value!r:.40}")
 
-    @classmethod
-    def of(cls, given: Times | Mapping[str, int] | None) -> Times:
-        """Accept times as users give them: `{"cook": 8}` changes one and keeps the rest."""
-        if isinstance(given, Times):
-            return given
+    def changed(self, given: Mapping[str, int] | None) -> Times:
+        """With times as users give them: `{"cook": 8}` changes one and keeps the rest."""
         if given is None:
-            return _USUAL_TIMES
+            return self
         if not isinstance(given, Mapping):
             raise InputError("times are given like {'cook': 8, 'cut': 2}")
         for name in given:
-            if name not in cls.__slots__:
-                raise InputError(unknown("time", name, [each.name for each in fields(cls)]))
-        return cls(**given)
+            if name not in self.__slots__:
+                raise InputError(unknown("time", name, self.__slots__))
+        return replace(self, **given)
 
 
-_USUAL_TIMES = Times()
+USUAL_TIMES = Times()
 
 
 class _Entity(NamedTuple):
@@ -95,14 +92,14 @@ class Level:
     start: np.ndarray = field(repr=False)  # one STATE
 
     @classmethod
-    def load(cls, source: Source, *, original: bool = False, times: Times | Mapping[str, int] | None = None) -> Level:
+    def load(cls, source: Source, *, original: bool = False) -> Level:
         """Read a level from a dict or a file, or raise `InputError` with the cause.
 
-        `original` selects Robotouille's rules with their quirks. `times` replaces the level's own.
+        `original` selects Robotouille's rules with their quirks.
         """
         data = read_object(source, "level")
         try:
-            return _build(data, original, Times.of(data.get("times") if times is None else times))
+            return _build(data, original, USUAL_TIMES.changed(data.get("times")))
         except InputError as error:
             name = "level" if isinstance(source, Mapping) else f"level {os.fspath(source)!r}"
             raise InputError(f"{name}: {error}") from None

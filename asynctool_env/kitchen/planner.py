@@ -54,8 +54,13 @@ class Plan:
 
     def moves(self, kitchen: Kitchen) -> list[Move]:
         """The plan by names, from the game that it was made for, which is left as it is."""
-        trial = kitchen.copy()
-        return [move for pair in self.slots or () for move in trial.play_slots([pair])[0] if move]
+        trial, moves = kitchen.copy(), []
+        for pair in self.slots or ():
+            move = trial.move_for(*pair)
+            assert move, "the plan was made for another game"
+            moves.append(move)
+            trial.play_slot(*pair)
+        return moves
 
 
 class _Problem:
@@ -158,11 +163,6 @@ def _one_cook(kitchen: Kitchen, solve: Callable[[_Problem], object]) -> Slots | 
     solve(solo)
     slots += play_among_teammates(trial, [slot for _, slot in solo.best or ()])
     return slots if trial.solved else None
-
-
-def steps_to_go(kitchen: Kitchen, budget: int = DEFAULT_BUDGET) -> int | None:
-    """The length of `best_plan`: 0 once the goal is reached, and None if no plan is found."""
-    return best_plan(kitchen, budget).length
 
 
 def _ticks_can_be_lost(kitchen: Kitchen) -> bool:

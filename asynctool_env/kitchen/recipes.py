@@ -17,7 +17,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from itertools import count, pairwise
 from pathlib import Path
@@ -27,7 +27,7 @@ from asynctool_env.core.errors import InputError, unknown
 from asynctool_env.kitchen.files import Source, read_object
 from asynctool_env.kitchen.goals import read_goal
 from asynctool_env.kitchen.layout import ITEM_KINDS, MAX_PLAYERS
-from asynctool_env.kitchen.level import Times
+from asynctool_env.kitchen.level import USUAL_TIMES, Times
 
 MAX_DISHES, MAX_INGREDIENTS = 4, 20
 SUITES = ("kitchen-sync", "kitchen-async", "kitchen-team")
@@ -129,7 +129,7 @@ class Recipe:
     name: str
     dishes: tuple[Dish, ...]
     players: int = 1
-    times: Times = field(default_factory=Times)
+    times: Times = USUAL_TIMES
 
     @classmethod
     def load(cls, source: Source) -> Recipe:
@@ -146,7 +146,7 @@ class Recipe:
                 raise InputError(f"'dishes' must be a list of 1 to {MAX_DISHES} dishes")
             if type(players) is not int or not 1 <= players <= MAX_PLAYERS:
                 raise InputError(f"'players' must be a whole number from 1 to {MAX_PLAYERS}")
-            recipe = cls(name, tuple(map(Dish.read, dishes)), players, Times.of(data.get("times")))
+            recipe = cls(name, tuple(map(Dish.read, dishes)), players, USUAL_TIMES.changed(data.get("times")))
             if len(recipe.ingredients) > MAX_INGREDIENTS:
                 raise InputError(f"it has {len(recipe.ingredients)} ingredients; the limit is {MAX_INGREDIENTS}")
             if all(dish.is_ready_made for dish in recipe.dishes):

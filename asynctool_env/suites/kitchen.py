@@ -12,7 +12,7 @@ from asynctool_env.core.draws import Dice
 from asynctool_env.core.errors import InputError, unknown
 from asynctool_env.core.scenario import FORMAT_VERSION
 from asynctool_env.core.scoring import task_score
-from asynctool_env.kitchen.episodes import LEVELS_PER_RECIPE, Episode, frozen_episode, train_episode, with_times
+from asynctool_env.kitchen.episodes import LEVELS_PER_RECIPE, Episode, frozen_episode, train_episode
 from asynctool_env.kitchen.files import Source
 from asynctool_env.kitchen.game import Kitchen
 from asynctool_env.kitchen.level import Level
@@ -116,7 +116,7 @@ def recipe_suite(
     if not listed:
         raise InputError("give at least one recipe")
     loaded = [each if isinstance(each, Recipe) else Recipe.load(each) for each in listed]
-    return _UsersSuite.of(name, [with_times(recipe, times) for recipe in loaded])
+    return _UsersSuite.of(name, [replace(recipe, times=recipe.times.changed(times)) for recipe in loaded])
 
 
 def scenario_from_dict(data: Mapping[str, Any]) -> KitchenScenario:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar
 
 from asynctool_env.core.data import copy_json
@@ -11,7 +11,7 @@ from asynctool_env.core.errors import InputError
 from asynctool_env.core.scenario import FORMAT_VERSION
 from asynctool_env.kitchen.domain import Domain
 from asynctool_env.kitchen.files import Source, read_object
-from asynctool_env.kitchen.level import Level, Times
+from asynctool_env.kitchen.level import Level
 
 #: The id of a level's one task.
 ORDER = "order"
@@ -69,8 +69,7 @@ class KitchenScenario:
         loaded = Level.load(level, original=domain is not None)
         data = _own_copy(loaded.data, "level")
         if times is not None:
-            Times.of(times)
-            data["times"] = {**(data.get("times") or {}), **times}
+            data["times"] = asdict(loaded.times.changed(times))
         return cls(Level.load(data, original=loaded.original), LOOSE_LIMIT, domain_file)
 
     def __deepcopy__(self, memo: Any) -> KitchenScenario:

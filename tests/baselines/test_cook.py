@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from asynctool_env.baselines.cook import LearnedCook, network
+from asynctool_env.baselines.cook import LearnedCook, files, network
 from asynctool_env.baselines.cook.lessons import gather
 from asynctool_env.baselines.cook.training import Settings, torch_operations, train
 from asynctool_env.core.errors import InputError
@@ -17,6 +17,7 @@ from asynctool_env.kitchen.recipes import SUITES, builtin_recipes
 from asynctool_env.views.kitchen_arrays import KitchenSizes
 
 TINY = Settings(rounds=3, levels=2, updates=2)
+HEADER = '{"format": "asynctool-cook", "version": 1}'
 
 
 def fresh_episodes(suite, count):
@@ -37,7 +38,12 @@ def actions(cook, level, limit, view=None):
 def test_the_shipped_cook_solves_fresh_levels(suite):
     cook = LearnedCook()
     assert sum(bool(actions(cook, each.level, each.limit)) for each in fresh_episodes(suite, 20)) >= 18
-    assert network.SHIPPED_WEIGHTS.stat().st_size < 1_000_000
+    assert files.SHIPPED_WEIGHTS.stat().st_size < 1_000_000
+
+
+def test_the_shipped_weights_are_those_of_a_whole_default_run():
+    header = files.read_arrays(files.SHIPPED_WEIGHTS)[0]
+    assert (Settings(**header["settings"]), header["rounds_done"]) == (Settings(), Settings().rounds)
 
 
 def test_its_own_count_replaces_the_timers_that_the_original_hides():
@@ -63,7 +69,7 @@ def test_playing_does_not_load_torch():
 
 def test_numpy_and_torch_give_the_same_scores():
     torch = pytest.importorskip("torch")
-    weights = network.load_weights(network.SHIPPED_WEIGHTS)
+    weights = files.load_weights(files.SHIPPED_WEIGHTS)
     [lesson] = gather(["test"], weights)[0].values()
     inputs = network.prepare(lesson["places"], lesson["open_parts"])
     tensors = {name: torch.from_numpy(array) for name, array in weights.items()}
@@ -78,13 +84,13 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path):
         raise KeyboardInterrupt
 
     reports, resumed = [], []
-    unbroken = network.load_weights(train(tmp_path / "unbroken", TINY, reports.append))
+    unbroken = files.load_weights(train(tmp_path / "unbroken", TINY, reports.append))
     with pytest.raises(KeyboardInterrupt):
         train(tmp_path / "broken", TINY, stop)
     with pytest.raises(InputError, match="other settings"):
         train(tmp_path / "broken", Settings(rounds=3, levels=2, updates=2, seed=1))
-    early = network.load_weights(tmp_path / "broken" / "cook.npz")
-    weights = network.load_weights(train(tmp_path / "broken", TINY, resumed.append))
+    early = files.load_weights(tmp_path / "broken" / "cook.npz")
+    weights = files.load_weights(train(tmp_path / "broken", TINY, resumed.append))
     assert resumed == reports[1:]
     assert all(np.array_equal(weights[name], unbroken[name]) for name in weights)
     assert not np.array_equal(weights["score"], early["score"])
@@ -94,10 +100,12 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path):
 @pytest.mark.parametrize(
     ("arrays", "cause"),
     [
-        (None, "cannot read"),
-        ({"score": np.array([print], object)}, "cannot read"),
+        (None, "not a policy"),
+        ({"score": np.array([print], object)}, "more than numbers"),
         ({"score": np.zeros(3)}, "does not hold a cook's weights"),
-        ({name: np.full(shape, np.nan, "f4") for name, shape in network.SHAPES.items()}, "finite"),
+        ({"header": HEADER.replace("1", "2")}, "format version 2"),
+        ({"header": HEADER, "score": np.zeros(3)}, "is a checkpoint"),
+        ({"header": HEADER} | {name: np.full(shape, np.nan, "f4") for name, shape in network.SHAPES.items()}, "finite"),
     ],
 )
 def test_other_files_are_refused_as_weights(tmp_path, arrays, cause):

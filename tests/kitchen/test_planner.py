@@ -11,7 +11,7 @@ from asynctool_env.kitchen.chores import CASTING, TALLY
 from asynctool_env.kitchen.episodes import suite_episode
 from asynctool_env.kitchen.game import Kitchen
 from asynctool_env.kitchen.level import Level
-from asynctool_env.kitchen.planner import Plan, best_plan, quick_plan, steps_to_go
+from asynctool_env.kitchen.planner import Plan, best_plan, quick_plan
 
 SANDWICH = "item_on(bread1,table2) item_at(lettuce3,table2) iscut(lettuce3) item_at(topbun4,table2) clear(topbun4)"
 LAYERS = "item_on(bread1,table2) atop(cheese3,bread1) atop(bread4,cheese3) clear(bread4)"
@@ -45,7 +45,7 @@ def reaches_the_goal(plan, kitchen):
 def test_the_planner_equals_breadth_first_search(name):
     stations, goal, players, original = SMALL[name]
     times = {"cook": 3, "fry": 3, "fill": 2, "boil": 3, "cut": 1 + (name == "lost ticks")}
-    level = Level.load(level_file(stations, goal, players), original=original, times=times)
+    level = Level.load(level_file(stations, goal, players) | {"times": times}, original=original)
     distances = true_distances(level)
     assert distances[level.start.tobytes()] > 5
 
@@ -81,7 +81,7 @@ def test_steps_to_go_count_down_along_a_best_plan():
     kitchen, counts = Kitchen(episode.level), []
     for pair in episode.plan.slots:
         kitchen.play_slot(*pair)
-        counts.append(steps_to_go(kitchen))
+        counts.append(best_plan(kitchen).length)
     assert counts == list(range(episode.best))[::-1]
 
 

@@ -1,11 +1,12 @@
 """Recipes, the levels made of them, and their step limits."""
 
 import math
+from dataclasses import replace
 
 import pytest
 
 from asynctool_env.core.errors import InputError
-from asynctool_env.kitchen.episodes import TEST_EPISODES, frozen_episode, suite_episode, train_episode, with_times
+from asynctool_env.kitchen.episodes import TEST_EPISODES, frozen_episode, suite_episode, train_episode
 from asynctool_env.kitchen.game import Kitchen
 from asynctool_env.kitchen.generator import generate
 from asynctool_env.kitchen.level import Level, kind_of
@@ -17,7 +18,7 @@ each_suite = pytest.mark.parametrize("suite", SUITES)
 
 def finished(episode):
     kitchen = Kitchen(episode.level)
-    assert not kitchen.goal_holds()
+    assert not kitchen.copy().play()
     assert all(kitchen.play_slot(*pair) for pair in episode.plan.slots)
     assert kitchen.solved
     assert episode.limit == math.ceil(1.5 * kitchen.time)
@@ -56,7 +57,7 @@ def test_stored_proofs_can_be_made_again(suite):
     for index in range(0, 50, 11):
         episode = suite_episode(suite, index)
         plan = best_plan(Kitchen(episode.level))
-        assert (plan.length, plan.proven) == (episode.best, episode.proven)
+        assert (plan.length, plan.proven) == (episode.best, episode.plan.proven)
 
 
 @each_suite
@@ -94,9 +95,12 @@ def test_a_large_team_in_a_small_kitchen_is_whole():
 
 def test_other_times_keep_the_kitchen_and_change_the_best_plan():
     recipe = builtin_recipes("kitchen-async")[0]
-    usual, slow = frozen_episode(recipe, 0), frozen_episode(with_times(recipe, {"cook": 30}), 0)
+    usual, slow = (
+        frozen_episode(recipe, 0),
+        frozen_episode(replace(recipe, times=recipe.times.changed({"cook": 30})), 0),
+    )
     assert Kitchen(slow.level).facts() == Kitchen(usual.level).facts()
-    assert slow.proven
+    assert slow.plan.proven
     assert usual.best < 30 < finished(slow).time
     assert Level.load(slow.level.data).times.cook == 30
 

@@ -11,7 +11,7 @@ from asynctool_env.core.draws import Dice
 from asynctool_env.core.errors import InputError
 from asynctool_env.kitchen.game import Kitchen, Timer
 from asynctool_env.kitchen.goals import PREDICATES
-from asynctool_env.kitchen.layout import GO, MAX_JOBS, USE, VERBS
+from asynctool_env.kitchen.layout import MAX_JOBS, USE, VERBS
 from asynctool_env.kitchen.level import Level, kind_of
 from asynctool_env.kitchen.moves import Move
 
@@ -20,8 +20,8 @@ BUSY = "stove:patty fryer:chicken board:potato sink:pot stove table:bowl table:b
 both_rules = pytest.mark.parametrize("original", [False, True])
 
 
-def game(stations, goal=NEVER, players=(0,), **settings):
-    return Kitchen(Level.load(level_file(stations, goal, players), **settings))
+def game(stations, goal=NEVER, players=(0,), times=None, original=False):
+    return Kitchen(Level.load(level_file(stations, goal, players) | {"times": times}, original=original))
 
 
 def wander(kitchen, seed, steps):
@@ -143,8 +143,6 @@ def test_a_joint_step_shares_one_tick_and_is_all_or_nothing():
     assert (kitchen.key(), kitchen.time) == (before, 0)
     kitchen.play(Move("cook", "robot1"), Move("move", "robot2", None, "sink1"))
     assert (kitchen.time, kitchen.timers()[0].elapsed, kitchen.places()["robot2"]) == (1, 1, "sink1")
-    made, _ = kitchen.play_slots([(1, GO + 1), (0, GO + 1)])
-    assert made == [Move("move", "robot2", None, "table1"), None]
 
 
 def test_every_refusal_has_a_reason_of_its_own_and_every_listed_move_plays():

@@ -8,21 +8,14 @@ cook stands scores wait, take, put and use.
 
 from __future__ import annotations
 
-import os
-import zipfile
-import zlib
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from asynctool_env.core.errors import InputError
 from asynctool_env.kitchen.layout import GO, THING_KINDS
 from asynctool_env.views import kitchen_features as columns
 
-SHIPPED_WEIGHTS = Path(__file__).with_name("cook.npz")
-MAX_WEIGHT_BYTES = 1 << 24
 WIDTH, HIDDEN, BLOCKS = 64, 96, 3
 
 KINDS = len(THING_KINDS)
@@ -120,24 +113,3 @@ def scores(weights: Mapping[str, Any], inputs: Inputs, operations: Operations = 
         rows = rows + relu(hidden) @ weights[f"out{block}"]
     outputs = normalise(rows) @ weights["score"]
     return join([(outputs[..., :GO] * inputs.here).sum(1), outputs[:, :-1, GO]])
-
-
-def read_arrays(path: str | os.PathLike[str], most_bytes: int = MAX_WEIGHT_BYTES) -> dict[str, np.ndarray]:
-    """The arrays of an .npz file. Nothing in it is unpickled."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > most_bytes:
-                raise ValueError(f"it holds more than {most_bytes} bytes")
-        with np.load(path, allow_pickle=False) as file:
-            return {name: np.asarray(file[name]) for name in file.files}
-    except (OSError, ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"cannot read {os.fspath(path)!r} as an .npz file: {error}") from None
-
-
-def load_weights(path: str | os.PathLike[str]) -> dict[str, np.ndarray]:
-    weights = read_arrays(path)
-    if {name: array.shape for name, array in weights.items()} != SHAPES:
-        raise InputError(f"{os.fspath(path)!r} does not hold a cook's weights; train some on a kitchen suite")
-    if not all(array.dtype == np.float32 and np.isfinite(array).all() for array in weights.values()):
-        raise InputError(f"the weights in {os.fspath(path)!r} must be finite float32 numbers")
-    return weights

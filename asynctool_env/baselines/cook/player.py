@@ -8,16 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
-from asynctool_env.baselines.cook.network import SHIPPED_WEIGHTS, load_weights, open_parts_by_kind, prepare, scores
+from asynctool_env.baselines.cook.files import SHIPPED_WEIGHTS, load_weights
+from asynctool_env.baselines.cook.network import open_parts_by_kind, prepare, scores
 from asynctool_env.core.errors import InputError
 from asynctool_env.kitchen.layout import BOARD, GO, PUT, TAKE, USE, WAIT
-from asynctool_env.kitchen.level import Times
+from asynctool_env.kitchen.level import USUAL_TIMES
 from asynctool_env.views import kitchen_features as columns
 from asynctool_env.views.kitchen_arrays import tables
 from asynctool_env.views.kitchen_features import PLACE_COLUMNS
 
 _RESULTS = [PLACE_COLUMNS.index(name) for name in ("cooked", "fried", "has_water", "boiled")]
-_USUAL_TICKS = Times().cook  # of all four timers
+_USUAL_TICKS = USUAL_TIMES.cook  # of all four timers
 _AVERSION = 1000.0  # more than any two scores differ
 
 
@@ -32,8 +33,7 @@ class LearnedCook:
     view = "policy"
 
     def __init__(self, weights: str | os.PathLike[str] | None = None) -> None:
-        path = Path(weights or SHIPPED_WEIGHTS)
-        self._weights = load_weights(path / SHIPPED_WEIGHTS.name if path.is_dir() else path)
+        self._weights = load_weights(Path(weights or SHIPPED_WEIGHTS))
         self._timers: dict[int, tuple[int, bytes]] = {}  # by station: ticks left, and how its thing looked at first
         self._strokes: dict[int, int] = {}
         self._tried: dict[bytes, np.ndarray] = {}  # by what it saw: how often it chose each slot
@@ -85,7 +85,7 @@ class LearnedCook:
                 rows[station, columns.TICKS_LEFT] = max(1, ticks)
         for station, strokes in self._strokes.items():
             if not rows[station, PLACE_COLUMNS.index("cut")] and not rows[station, columns.STROKES]:
-                rows[station, columns.STROKES] = min(strokes, Times().cut - 1)
+                rows[station, columns.STROKES] = min(strokes, USUAL_TIMES.cut - 1)
 
     def _remember(self, rows: np.ndarray, station: int, slot: int) -> None:
         if slot == TAKE and rows[station, columns.HEIGHT] == 1:

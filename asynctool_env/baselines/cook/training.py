@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
@@ -11,20 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from asynctool_env.baselines.cook.files import SHIPPED_WEIGHTS, read_arrays, write_arrays
 from asynctool_env.baselines.cook.lessons import Lessons, gather
-from asynctool_env.baselines.cook.network import (
-    SHAPES,
-    SHIPPED_WEIGHTS,
-    Inputs,
-    Operations,
-    prepare,
-    read_arrays,
-    scores,
-)
+from asynctool_env.baselines.cook.network import SHAPES, Inputs, Operations, prepare, scores
 from asynctool_env.core.errors import InputError, require
 
 _GROUPS, _GROUP_SIZE = 3, 72  # an update takes groups of kitchens of one size each, so nothing is padded
 _REMEMBERED_ROUNDS, _WARM_UP_SHARE, _WEIGHT_DECAY, _MOMENTUM = 12, 0.01, 0.03, 0.9
+_LESSON_KEYS = ("places", "open_parts", "mask", "slot")
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,20 +109,9 @@ class _Learner:
         return total / settings.updates
 
 
-_LESSON_KEYS = ("places", "open_parts", "mask", "slot")
-
-
-def _save(path: Path, arrays: Mapping[str, Any]) -> None:
-    """Replace a file whole or not at all."""
-    partial = path.with_suffix(".partial")
-    with partial.open("wb") as file:
-        np.savez_compressed(file, **arrays)
-    partial.replace(path)
-
-
 def _read_lessons(path: Path) -> Lessons:
     lessons: Lessons = {}
-    for name, array in read_arrays(path, 1 << 32).items():
+    for name, array in read_arrays(path)[1].items():
         size, key = name.split("/")
         lessons.setdefault(int(size), {})[key] = array
     return lessons
@@ -139,11 +121,11 @@ def _resume(learner: _Learner, checkpoint: Path) -> int:
     """Restore the checkpoint if there is one, and return the number of rounds that are done."""
     if not checkpoint.exists():
         return 0
-    saved = read_arrays(checkpoint)
-    if "settings" not in saved or str(saved["settings"]) != json.dumps(asdict(learner.settings)):
+    header, saved = read_arrays(checkpoint)
+    if header.get("settings") != asdict(learner.settings):
         raise InputError(f"{checkpoint.parent} holds a run with other settings; repeat them or choose another folder")
     learner.restore(saved)
-    return int(saved["rounds_done"])
+    return int(header["rounds_done"])
 
 
 def train(
@@ -172,9 +154,11 @@ def train(
         lessons, figures = gather(keys, learner.arrays, correct=number > 0)
         recent = [*recent, lessons][-_REMEMBERED_ROUNDS:]
         loss = learner.study(recent, number)
-        _save(files[number], {f"{size}/{key}": array for size in lessons for key, array in lessons[size].items()})
-        _save(folder / SHIPPED_WEIGHTS.name, learner.arrays)
-        _save(checkpoint, learner.checkpoint() | {"settings": json.dumps(asdict(settings)), "rounds_done": number + 1})
+        header = {"settings": asdict(settings), "rounds_done": number + 1}
+        flat = {f"{size}/{key}": array for size in lessons for key, array in lessons[size].items()}
+        write_arrays(files[number], header, flat)
+        write_arrays(folder / SHIPPED_WEIGHTS.name, header, learner.arrays)
+        write_arrays(checkpoint, header, learner.checkpoint())
         for file in files[: max(0, number + 2 - _REMEMBERED_ROUNDS)]:
             file.unlink(missing_ok=True)
         if progress:
