@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from asynctool_env.core.data import bounded_copy
+from asynctool_env.core.data import bounded_copy, valid_text
 
 LONGEST_WAIT = 10**9  # longer than any episode
 
@@ -77,14 +77,14 @@ def plain_action(action: Any) -> Action:
     kind = type(action)
     try:
         if kind is Call:
-            task = None if action.task is None else str(action.task)
-            return Call(str(action.tool), bounded_copy({} if action.arguments is None else action.arguments), task)
+            tool, task = valid_text(str(action.tool)), None if action.task is None else valid_text(str(action.task))
+            return Call(tool, bounded_copy({} if action.arguments is None else action.arguments), task)
         if kind is Wait or kind is Think:
             return action if action.ticks is None else kind(min(max(operator.index(action.ticks), 0), LONGEST_WAIT))
         if kind is Answer:
-            return Answer(str(action.task), bounded_copy(action.value))
+            return Answer(valid_text(str(action.task)), bounded_copy(action.value))
         if kind is Cancel:
-            return Cancel(str(action.call_id))
+            return Cancel(valid_text(str(action.call_id)))
     except Exception as error:
         return Unreadable(f"this {kind.__name__} cannot be carried out: {str(error)[:120]}")
     if kind is Finish or kind is Unreadable:

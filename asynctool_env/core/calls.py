@@ -21,9 +21,9 @@ LOST = "lost"  # due after the time limit
 @dataclass(slots=True, eq=False)
 class CallRecord:
     id: str
-    task: str | None  # None only in a refused action
+    task: str | None  # None only in a refused action that no task can be found for
     tool: str | None  # a spare counts as the tool that it stands in for
-    arguments: Any  # validated; as given, if refused
+    arguments: Any  # validated, unless that is why it was refused
     start: int  # the tick at which the agent acted
     end: int  # when it is due, or was cancelled or lost
     status: str = PENDING
@@ -35,6 +35,7 @@ class CallRecord:
     spare: str | None = None  # the name that the agent used, if that is a spare of `tool`
     struck: tuple[Aim, ...] = ()  # the hazards that will change its content
     fired: tuple[Hazard, ...] = ()  # the hazards that made its result differ from the clean tool's
+    unnamed: bool = False  # it was refused and named no task, so its result names none
 
     def copy(self) -> CallRecord:
         return CallRecord(*[getattr(self, name) for name in self.__slots__])

@@ -43,6 +43,19 @@ def json_text(value: Any) -> str:
     return _SERIALIZER.to_json(value).decode()
 
 
+def valid_text(text: str) -> str:
+    """`text` without half surrogate pairs, which cannot be written to a file or sent to a server."""
+    return text if text.isascii() else text.encode("utf-8", "replace").decode()
+
+
+def decoded(text: str) -> Any:
+    """The data that an agent wrote as JSON text, within the limits of `bounded_copy`. Raises `ValueError`."""
+    try:
+        return bounded_copy(json.loads(text))
+    except RecursionError as error:
+        raise ValueError(f"data may be nested {MAX_DEPTH} deep") from error
+
+
 def bounded_copy(value: Any) -> Any:
     """A plain copy of data that an agent made. Raises `ValueError` or `TypeError` if it is not JSON or too large."""
     if type(value) is dict and len(value) < MAX_VALUES:
@@ -61,8 +74,7 @@ def _bounded_copy(value: Any, depth: int, room: list[int]) -> Any:
     if isinstance(value, str):
         if len(value) > MAX_TEXT:
             raise ValueError(f"a text may have {MAX_TEXT} characters")
-        # Half a surrogate pair cannot be written to a file or sent to a server.
-        return str(value) if value.isascii() else value.encode("utf-8", "replace").decode()
+        return valid_text(str(value))
     if isinstance(value, dict | Mapping):
         return {_bounded_copy(str(k), 0, room): _bounded_copy(item, depth - 1, room) for k, item in value.items()}
     if isinstance(value, list | tuple):
@@ -76,24 +88,33 @@ def _bounded_copy(value: Any, depth: int, room: list[int]) -> Any:
     return _bounded_copy(_from_numpy(value), depth - 1, room)
 
 
+def _refuse_change(*_: Any, **__: Any) -> NoReturn:
+    raise TypeError("observations share the descriptions of tasks and tools: change a dict() or list() of this one")
+
+
 class ReadOnly(dict[str, Any]):
     """A dict that observations can share, since nobody can change it."""
 
     __slots__ = ()
-
-    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
-        raise TypeError("tool descriptions are shared between observations: change a dict() of this one")
-
-    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse_change
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ReadOnly, (dict(self),)
 
 
+class ReadOnlyList(list[Any]):
+    __slots__ = ()
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse_change
+    append = clear = extend = insert = pop = remove = reverse = sort = _refuse_change
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ReadOnlyList, (list(self),)
+
+
 def read_only(value: Any) -> Any:
-    """`value` with every dict in it made `ReadOnly`."""
+    """`value` with every dict and list in it made read-only."""
     if isinstance(value, dict):
         return ReadOnly({key: read_only(item) for key, item in value.items()})
     if isinstance(value, list):
-        return [read_only(item) for item in value]
+        return ReadOnlyList(map(read_only, value))
     return value

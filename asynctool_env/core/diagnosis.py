@@ -94,7 +94,7 @@ class _History:
         harmed = record.status == OK and not task.specs[record.tool].read_only and self._state_is_spoiled()
         if not (harmed or self.unmade):
             return None
-        if any(self._planned_by(other.id, call) for other in self.engine.scenario.tasks):
+        if any(call in other.reference_calls for other in self.engine.scenario.tasks):
             return "wrong_task" if harmed else None  # otherwise it is the other task that suffers
         if record.tool not in task.tools:
             elsewhere = any(record.tool in other.tools for other in self.engine.scenario.tasks)
@@ -111,4 +111,5 @@ class _History:
         return not self.engine.runs[self.task.id].state_matches
 
     def _planned_by(self, task_id: str | None, call: tuple[str | None, object]) -> bool:
-        return any(other.id == task_id and call in other.reference_calls for other in self.engine.scenario.tasks)
+        other = self.engine.scenario.by_id.get(task_id or "")
+        return other is not None and call in other.reference_calls

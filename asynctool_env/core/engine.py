@@ -5,11 +5,12 @@ from __future__ import annotations
 import operator
 from collections.abc import Mapping
 from functools import lru_cache, partial
+from itertools import islice
 from typing import Any
 
 from asynctool_env.core.actions import Action, Answer, Call, Cancel, Finish, Think, Unreadable, Wait, plain_action
 from asynctool_env.core.calls import CANCELLED, ERROR, FAULT, LOST, OK, REFUSED, CallRecord
-from asynctool_env.core.data import ReadOnly, canonical, copy_json
+from asynctool_env.core.data import ReadOnly, ReadOnlyList, canonical, copy_json
 from asynctool_env.core.draws import LATENCY_STREAM, draw, text_key
 from asynctool_env.core.errors import unknown
 from asynctool_env.core.hazards.hazard import timeout_ticks
@@ -34,7 +35,7 @@ def call_key(task_id: str, tool: str, arguments: Mapping[str, Any]) -> int:
 
 
 @lru_cache(maxsize=16_384, typed=True)
-def _described(spec: ToolSpec, service: str, expected: float) -> ReadOnly:
+def _describe_tool(spec: ToolSpec, service: str, expected: float) -> ReadOnly:
     return ReadOnly(
         name=spec.name, description=spec.description, parameters=spec.schema, service=service, expected=expected
     )
@@ -56,7 +57,7 @@ class Engine:
         self.plan = Plan(self.free)
         self._attempts: dict[int, int] = {}
         self._unseen: list[CallRecord] = []
-        self._announced: dict[str, dict[str, Any]] = {}
+        self._described: list[ReadOnly] = []  # the tasks that observations have listed
         self._advance(0)
 
     def copy(self) -> Engine:
@@ -69,7 +70,7 @@ class Engine:
         for record in twin.pending:
             twin.calls[int(record.id[1:]) - 1] = record
         twin.plan = self.plan.copy(twin.free)
-        twin._attempts, twin._unseen, twin._announced = dict(self._attempts), self._unseen[:], dict(self._announced)
+        twin._attempts, twin._unseen, twin._described = dict(self._attempts), self._unseen[:], self._described[:]
         return twin
 
     # Acting
@@ -97,20 +98,22 @@ class Engine:
         return self._advance(start + 1)
 
     def _call(self, given: Call, call: Call) -> None:
+        # The record is filled in as the call passes each check, so the metrics know what a refused one was for.
+        record = self._record(call.task, call.tool, call.arguments)
         run = self._task_for(call)
         task, latency = run.task, self.scenario.latency
-        service, tool_latency = task.tools[call.tool]
+        record.task, tool = task.id, task.spares.get(call.tool, call.tool)
+        if tool != call.tool:
+            record.tool, record.spare = tool, call.tool
         if distorter := run.distorter:
             arguments, exposed = distorter.distortions.admit(call.tool, call.arguments)
         else:
             arguments = task.specs[call.tool].normalise(call.arguments)
+        record.arguments = arguments
+        service, tool_latency = task.tools[call.tool]
         if not self.free[service]:
             raise _Refusal(f"service {service!r} has no free slot: wait for one of its calls, or cancel one")
         self.free[service] -= 1
-        tool = task.spares.get(call.tool, call.tool)
-        record = self._record(task.id, tool, arguments)
-        if tool != call.tool:
-            record.spare = call.tool
         record.service, record.expected = service, latency.expected(tool_latency)
         bits = 0
         if latency.is_random or (task.hazards and task.has_odds):
@@ -192,8 +195,9 @@ class Engine:
         self.done = True
 
     def _refuse(self, action: Action, reason: str) -> None:
-        record = self._record(*(getattr(action, name, None) for name in ("task", "tool", "arguments")))
-        record.status, record.value = REFUSED, {"error": reason}
+        task_id = getattr(action, "task", None)
+        record = self.calls[-1] if type(action) is Call else self._record(task_id, None, None)
+        record.status, record.value, record.unnamed = REFUSED, {"error": reason}, task_id is None
         self._unseen.append(record)
 
     def _record(self, task_id: str | None, tool: str | None, arguments: Any) -> CallRecord:
@@ -254,16 +258,13 @@ class Engine:
         """What the agent sees. Each result is in one observation only."""
         time = self.time
         unseen, self._unseen = self._unseen, []
-        tasks = []
-        for task_id, run in self.runs.items():
-            task = (self._announced.get(task_id) or self._announce(run.task)).copy()
-            task["tools"] = task["tools"][:]
-            tasks.append(task)
+        if len(self._described) < len(self.runs):
+            self._described += map(self._describe_task, islice(self.runs.values(), len(self._described), None))
         return {
             "time": time,
             "time_limit": self.scenario.time_limit,
             "more_tasks": bool(self.coming),
-            "tasks": tasks,
+            "tasks": self._described[:],
             "services": dict(self.free),
             "pending": [
                 {
@@ -279,7 +280,7 @@ class Engine:
             "results": [
                 {
                     "id": record.id,
-                    "task": record.task,
+                    "task": None if record.unnamed else record.task,
                     "tool": record.spare or record.tool,
                     "ok": record.status == OK,
                     "value": copy_json(record.value),
@@ -288,19 +289,13 @@ class Engine:
             ],
         }
 
-    def _announce(self, task: Task) -> dict[str, Any]:
-        specs, expected = task.specs, self.scenario.latency.expected
-        tools = [_described(specs[name], service, expected(latency)) for name, (service, latency) in task.tools.items()]
+    def _describe_task(self, run: TaskRun) -> ReadOnly:
+        task, specs, expected = run.task, run.task.specs, self.scenario.latency.expected
+        tools = ReadOnlyList(
+            [_describe_tool(specs[name], service, expected(latency)) for name, (service, latency) in task.tools.items()]
+        )
         deadline = self.scenario.deadline(task)
-        announced = {
-            "id": task.id,
-            "request": task.request,
-            "weight": task.weight,
-            "deadline": deadline,
-            "tools": tools,
-        }
-        self._announced[task.id] = announced
-        return announced
+        return ReadOnly(id=task.id, request=task.request, weight=task.weight, deadline=deadline, tools=tools)
 
     # Scoring
 

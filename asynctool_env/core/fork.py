@@ -8,6 +8,7 @@ from dataclasses import replace
 from asynctool_env.core.calls import CallRecord
 from asynctool_env.core.draws import Dice, mix
 from asynctool_env.core.engine import Engine
+from asynctool_env.core.errors import InputError
 from asynctool_env.core.hazards import ANY_TOOL, Hazard, Injector
 from asynctool_env.core.scenario import Task
 
@@ -26,7 +27,9 @@ def fork(engine: Engine, seed: int) -> Engine:
         return twin
     dice = Dice(f"fork {seed}")
     seen = [run.task for run in twin.runs.values()]
-    twin.coming = [_stand_in(engine, dice.pick(seen), dice)] if engine.coming and seen else []
+    if not seen:
+        raise InputError("no task has arrived, so a fork has nothing to model the future on: wait for one first")
+    twin.coming = [_stand_in(engine, dice.pick(seen), dice)] if engine.coming else []
     twin.plan.more_tasks = bool(twin.coming)
     twin.scenario = replace(scenario, tasks=(*seen, *twin.coming), seed=mix(dice.word(), dice.word()))
     for run in twin.runs.values():

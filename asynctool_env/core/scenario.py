@@ -174,6 +174,10 @@ class Scenario:
     def total_weight(self) -> float:
         return sum(task.weight for task in self.tasks)
 
+    @remembered
+    def by_id(self) -> Mapping[str, Task]:
+        return {task.id: task for task in self.tasks}
+
     def deadline(self, task: Task) -> int:
         return self.time_limit if task.deadline is None else task.deadline
 

@@ -16,7 +16,7 @@ from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 from typing_extensions import TypedDict
 
-from asynctool_env.core.data import copy_json, read_only
+from asynctool_env.core.data import copy_json, decoded, read_only
 from asynctool_env.core.errors import InputError
 
 #: The text view offers tools of these names, and adds this argument, so toolkits cannot use them.
@@ -141,11 +141,12 @@ class ToolSpec:
             return self._check(arguments)
         except ValidationError as error:
             problems = error.errors(include_url=False)
+        except Exception as error:  # from a validator in the tool's type hints
+            raise BadArguments(f"bad arguments ({type(error).__name__}: {error}). Use {self.signature}") from error
         # Some reply dialects can only write strings, so a list, an object or null may arrive as its JSON text.
-        decoded = _decode_strings(arguments, {problem["loc"][0] for problem in problems if problem["loc"]})
-        if decoded:
-            with contextlib.suppress(ValidationError):
-                return self._check({**arguments, **decoded})
+        if mended := _decode_strings(arguments, {problem["loc"][0] for problem in problems if problem["loc"]}):
+            with contextlib.suppress(Exception):
+                return self._check({**arguments, **mended})
         causes = [f"{'.'.join(map(str, p['loc']))[:60] or 'arguments'}: {p['msg']}" for p in problems[:4]]
         raise BadArguments(f"bad arguments ({'; '.join(causes)}). Use {self.signature}")
 
@@ -169,12 +170,12 @@ def _is_scalar(annotation: Any) -> bool:
 
 
 def _decode_strings(arguments: Any, names: set[Any]) -> dict[str, Any]:
-    decoded = {}
+    values = {}
     for name in names:
         if isinstance(text := arguments.get(name), str):
-            with contextlib.suppress(ValueError, RecursionError):
-                decoded[name] = json.loads(text)
-    return decoded
+            with contextlib.suppress(ValueError):
+                values[name] = decoded(text)
+    return values
 
 
 _TYPE_NAMES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "null"}

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from asynctool_env.core.actions import Action, Call, Unreadable
+from asynctool_env.core.data import valid_text
 from asynctool_env.views.replies import ReplyError, split_reply
 
 Message = dict[str, Any]
@@ -59,7 +60,7 @@ class Conversation:
             found, error = split_reply(reply)[1], None
         except ReplyError as broken:
             found, error = [], Unreadable(f"your reply could not be read, so nothing was done: {broken}")
-        text = _valid(_content(reply))
+        text = valid_text(_content(reply))
         native = [(given, call) for given, call in found if given is not None]
         ids = [self._unique(given) for given, _ in native]
         message: Message = {"role": "assistant", "content": text[:_MAX_ECHO]}
@@ -82,7 +83,7 @@ class Conversation:
 
     def _unique(self, call_id: str) -> str:
         # Nine letters and digits also suit the templates that insist on them.
-        call_id, number = _valid(call_id).strip(), len(self._ids)
+        call_id, number = valid_text(call_id).strip(), len(self._ids)
         while not call_id or call_id in self._ids:
             number += 1
             call_id = f"call{number:05d}"
@@ -109,10 +110,5 @@ _dump: Callable[[Any], str] = json.JSONEncoder(ensure_ascii=False, default=str).
 
 
 def _native(call_id: str, call: Call) -> Message:
-    function = {"name": _valid(call.tool), "arguments": _valid(_dump(call.arguments))}
+    function = {"name": valid_text(call.tool), "arguments": valid_text(_dump(call.arguments))}
     return {"id": call_id, "type": "function", "function": function}
-
-
-def _valid(text: str) -> str:
-    """Half a surrogate pair would make the next request fail."""
-    return text if text.isascii() else text.encode("utf-8", "replace").decode()

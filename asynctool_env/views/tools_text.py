@@ -19,7 +19,6 @@ class ToolsText:
 
     def __init__(self, scenario: Scenario, protocol: str = "text", tokens_per_tick: int | None = None) -> None:
         self._scenario, self._protocol, self._tokens_per_tick = scenario, protocol, tokens_per_tick
-        self._by_id = {task.id: task for task in scenario.tasks}
         self._tasks: list[Task] = []  # those that have arrived
         self._askers: list[str] = []
         self._calls_left = 0  # in the reply that is being played
@@ -35,7 +34,7 @@ class ToolsText:
         # the suites with hazards and their clean twins alike, so this gives no hazard away.
         uneventful = self._constant_latency and not self._limited and scenario.limit_factor == 2
         self._controls = ["wait", "finish"] if uneventful else ["wait", "cancel", "finish"]
-        if self._more_tasks or any(self._by_id[task["id"]].asks_answer for task in observation["tasks"]):
+        if self._more_tasks or any(scenario.by_id[task["id"]].asks_answer for task in observation["tasks"]):
             self._controls.insert(-1, "answer")
         example = observation["tasks"][0]["id"] if observation["tasks"] else "t1"
         system = prompt.system_prompt(scenario, self._protocol, example, self._tokens_per_tick)
@@ -83,7 +82,7 @@ class ToolsText:
 
     def _arrivals(self, observation: Mapping[str, Any]) -> list[str]:
         """The new tasks, after their tools. Tasks with the very same tools share one list."""
-        arrived = [self._by_id[task["id"]] for task in observation["tasks"][len(self._tasks) :]]
+        arrived = [self._scenario.by_id[task["id"]] for task in observation["tasks"][len(self._tasks) :]]
         groups: dict[tuple[Any, ...], list[Task]] = {}
         for task in arrived:
             groups.setdefault((*task.tools.values(), *map(task.specs.get, task.tools)), []).append(task)

@@ -10,6 +10,7 @@ import gymnasium as gym
 
 from asynctool_env.core.actions import Action, Think
 from asynctool_env.core.errors import InputError, unknown
+from asynctool_env.envs.base import WorldEnv
 from asynctool_env.envs.spaces import AnyText
 from asynctool_env.envs.tools import ToolsEnv
 from asynctool_env.views.conversation import Conversation, Message, field_of
@@ -50,6 +51,8 @@ class TextWrapper(gym.Wrapper[str, Any, dict[str, Any], Action]):
             raise InputError(unknown("protocol", protocol, PROTOCOLS))
         if tokens_per_tick is not None and (type(tokens_per_tick) is not int or tokens_per_tick < 1):
             raise InputError(f"tokens_per_tick must be a whole number, 1 or more, not {tokens_per_tick!r}")
+        if not isinstance(env.unwrapped, WorldEnv):
+            raise InputError("TextWrapper goes round AsyncTool/Tools-v0 or AsyncTool/Kitchen-v0: give it one of those")
         super().__init__(env)
         self.protocol, self.tokens_per_tick = protocol, tokens_per_tick
         self.observation_space, self.action_space = AnyText(), _Replies(messages=True)

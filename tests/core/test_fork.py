@@ -8,6 +8,7 @@ import pytest
 from support.scenarios import look, played, scenario, shelf_task
 
 from asynctool_env import Wait
+from asynctool_env.core.errors import InputError
 from asynctool_env.core.fork import fork
 from asynctool_env.core.hazards import Hazard
 
@@ -54,3 +55,15 @@ def test_playing_a_fork_leaves_the_original_alone(env_id):
     twin.step(wait)
     assert (twin.engine.time, env.engine.time) == (1, 0)
     assert "Text" not in env_id or (len(twin.messages), len(env.messages)) == (4, 2)
+
+
+def test_a_fork_of_the_text_view_tells_of_its_own_tasks_to_come():
+    env = gym.make("AsyncTool/ToolsText-v0", suite=scenario(shelf_task("t1"), shelf_task("t2", arrival=5)))
+    env.reset()
+    assert "Task like-t1" in env.fork(seed=0).step("wait()")[0]
+    assert "Task t2" in env.step("wait()")[0]
+
+
+def test_a_fork_needs_a_task_that_has_arrived():
+    with pytest.raises(InputError, match="no task has arrived"):
+        fork(played(scenario(shelf_task(arrival=3))), 0)

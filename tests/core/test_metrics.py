@@ -9,6 +9,7 @@ from asynctool_env.baselines.rules import next_action, sequential
 from asynctool_env.core.actions import Unreadable
 from asynctool_env.core.engine import Engine
 from asynctool_env.core.hazards import Hazard
+from asynctool_env.core.hazards.spares import with_spares
 from asynctool_env.core.metrics import outcome
 from asynctool_env.core.references import refs_in
 from asynctool_env.core.scenario import ANSWER
@@ -47,6 +48,17 @@ def test_extra_reads_are_tolerated_and_a_wrong_answer_keeps_the_papers_matches()
     [row] = outcome(played(episode, look(key="b"), look(), Answer("t1", "no"), Finish()))["tasks"]
     assert (row["solved"], row["call_match"], row["trajectory_match"], row["state_match"]) == (False, True, True, True)
     assert row["diagnosis"] == "wrong_answer"
+
+
+@pytest.mark.parametrize("task", ["t1", None])
+def test_a_refused_call_counts_for_the_one_task_that_offers_its_tool_whether_named_or_not(task):
+    episode = scenario(with_spares(shelf_task()), slots=1, latency=2)
+    misspelt = played(episode, Call("look", {"kee": "a"}, task), Finish())
+    assert misspelt.observe()["results"][0]["task"] == task
+    assert outcome(misspelt)["tasks"][0]["diagnosis"] == "wrong_arguments"
+    spare = Call("look_via_backup", {"key": "a"}, task)
+    metrics = outcome(played(episode, look(task), look(task), spare, put(task, "secret-t1"), Finish()))["metrics"]
+    assert (metrics["refused_actions"], metrics["function_f1"], metrics["parameter_f1"]) == (2, 1, 1)
 
 
 def guessed(task, index):

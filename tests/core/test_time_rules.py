@@ -206,3 +206,21 @@ def test_a_senseless_latency_is_refused(setting):
 def test_an_engine_with_a_users_toolkit_can_be_pickled_in_mid_episode():
     engine = played(scenario(shelf_task()), look(), Wait(), put())
     assert pickle.loads(pickle.dumps(engine)).score() == copy.deepcopy(engine).score() == engine.score() > 0
+
+
+def test_a_name_that_cannot_be_written_out_is_mended_before_it_is_logged():
+    half = "\ud83d"
+    engine = played(scenario(shelf_task()), Call(half, {}, half), Cancel(half), Answer(half, 1))
+    logged = [action for _, action in engine.actions]
+    assert logged == [Call("?", {}, "?"), Cancel("?"), Answer("?", 1)]
+    assert [result["tool"] for result in engine.observe()["results"]] == ["?", None, None]
+
+
+def test_descriptions_that_observations_share_cannot_be_changed():
+    engine = played(scenario(shelf_task()))
+    tasks = engine.observe()["tasks"]
+    task = tasks.pop()
+    for meddle in (task.clear, task["tools"].pop, task["tools"][0]["parameters"]["required"].clear):
+        with pytest.raises(TypeError, match="share"):
+            meddle()
+    assert engine.observe()["tasks"] == [task] == [pickle.loads(pickle.dumps(task))]

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import jsonschema
 import pytest
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from asynctool_env.core.errors import InputError
 from asynctool_env.core.tool_spec import BadArguments
@@ -68,3 +68,23 @@ def test_a_method_that_cannot_be_a_tool_is_refused_with_the_cause(method, cause)
 def test_new_ids_depend_on_seed_and_content_alone():
     ids = {Diary({}, seed).new_id("B", content) for seed in (1, 1, 2) for content in ("x", "x", "y")}
     assert len(ids) == 4
+
+
+class Odd(Toolkit):
+    name = "odd"
+
+    @tool
+    def keep(self, items: list, size: Annotated[str, AfterValidator({"S": "small"}.__getitem__)] = "S") -> int:
+        """Count things."""
+        return len(items)
+
+
+@pytest.mark.parametrize("text", ["[" * 400 + "]" * 400, "[" * 99_000, "[NaN]", "[1e999]", f"[{'9' * 200}]"], ids=len)
+def test_an_argument_written_as_json_text_has_the_limits_of_any_other(text):
+    with pytest.raises(BadArguments, match="valid list"):
+        Odd.specs({})["keep"].normalise({"items": text})
+
+
+def test_a_validator_that_trips_over_an_argument_refuses_the_call():
+    with pytest.raises(BadArguments, match="KeyError: 'XL'"):
+        Odd.specs({})["keep"].normalise({"items": [], "size": "XL"})

@@ -10,6 +10,7 @@ import pytest
 from support.scenarios import scenario, shelf_task
 
 from asynctool_env import Answer, Call, Finish, Wait
+from asynctool_env.core.errors import InputError
 from asynctool_env.core.plan import DONE
 from asynctool_env.views.controls import to_call, write_call
 from asynctool_env.wrappers import TextWrapper
@@ -159,3 +160,8 @@ def test_the_wrapper_goes_round_the_native_id():
     wrapped, registered = TextWrapper(gym.make("AsyncTool/Tools-v0")), gym.make("AsyncTool/ToolsText-v0")
     assert wrapped.reset(seed=3) == registered.reset(seed=3) and wrapped.tools == registered.tools
     assert wrapped.unwrapped.options() == registered.unwrapped.options()
+
+
+def test_the_wrapper_refuses_another_view():
+    with pytest.raises(InputError, match="goes round AsyncTool/Tools-v0"):
+        TextWrapper(gym.make("AsyncTool/ToolsText-v0"))

@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from asynctool_env.core.data import decoded
 from asynctool_env.core.draws import Dice
 from asynctool_env.core.hazards.hazard import Hazard
 from asynctool_env.core.hazards.values import camel_case, converted, lookalike, other_unit, renamed
@@ -57,8 +58,8 @@ def as_documented(form: str, name: str, spec: ToolSpec, given: Any) -> dict[str,
         unit = other_unit(name)
         return rest | {name: converted(value, 1 / unit[1])} if unit and _NUMBER.fullmatch(str(value)) else None
     if isinstance(value, str):  # some reply dialects can only write strings
-        with contextlib.suppress(ValueError, RecursionError):
-            value = json.loads(value)
+        with contextlib.suppress(ValueError):
+            value = decoded(value)
     if form == "nest":
         return rest | value if isinstance(value, dict) and name in value else None
     return rest | {name: value[0]} if isinstance(value, list) and len(value) == 1 else None
