@@ -56,6 +56,8 @@ class WorldEnv(gym.Env[dict[str, Any], Action], Generic[EngineT]):
             raise InputError(unknown("reward", reward, REWARDS))
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise RenderModeError(unknown("render_mode", render_mode, self.metadata["render_modes"]))
+        if isinstance(suite, Episodes) and overrides:
+            raise InputError(f"these episodes have their settings already: leave out {min(overrides)}")
         self.episodes = suite if isinstance(suite, Episodes) else Episodes(suite, split, toolkits, **overrides)
         if (world := self.episodes.suite.world) != self.world:
             raise InputError(

@@ -10,7 +10,8 @@ from asynctool_env.core.draws import MASK, mix
 from asynctool_env.core.errors import InputError, unknown
 from asynctool_env.suites.catalogue import find_suite
 from asynctool_env.suites.overrides import Overrides
-from asynctool_env.suites.suite import Optimum
+from asynctool_env.suites.suite import FixedSuite, Optimum, Suite
+from asynctool_env.toolkits.catalogue import NAMES, book
 
 SPLITS = ("train", "test")
 #: Episodes of an endless split are drawn from below this number. Those from it upwards are free for validation.
@@ -28,6 +29,10 @@ class Episodes:
         self.suite, self.split = find_suite(suite, toolkits), split
         self.overrides = Overrides(**overrides)
         self.size = self.suite.size(split)  # None if endless
+        if isinstance(self.overrides.latency, dict) and self.suite.world == "tools":
+            known = _tool_names(self.suite)
+            for name in sorted(self.overrides.latency.keys() - known):
+                raise InputError(f"latency: {unknown('tool', name, sorted(known)).rpartition(';')[0]}")
 
     def __deepcopy__(self, memo: Any) -> Episodes:
         return self
@@ -61,3 +66,10 @@ class Episodes:
             "digest": suite.digest,
             "overrides": self.overrides.to_dict(),
         }
+
+
+def _tool_names(suite: Suite) -> set[str]:
+    """The tools that a suite can offer, without their spares."""
+    if not isinstance(suite, FixedSuite):
+        return {tool for name in NAMES for tool in book(name).toolkit.specs({})}
+    return {tool for scenario in suite.scenarios for task in scenario.tasks for tool in task.tools.keys() - task.spares}

@@ -12,7 +12,7 @@ from typing import Any
 from asynctool_env.core.errors import InputError
 from asynctool_env.core.hazards.hints import check_mode, with_hints
 from asynctool_env.core.hazards.settings import HazardSettings
-from asynctool_env.core.latency import Latency
+from asynctool_env.core.latency import MAX_LATENCY, Latency
 from asynctool_env.core.scenario import Offer, Scenario, Task, default_time_limit, serial_ticks
 
 MAX_TIME_LIMIT = 100_000_000
@@ -29,12 +29,12 @@ class Overrides:
 
     def __post_init__(self) -> None:
         if isinstance(self.latency, Mapping):
-            ticks = {str(tool): _whole(f"the latency of {tool}", value, 0) for tool, value in self.latency.items()}
+            ticks = {str(tool): _whole(f"the latency of {tool}", n, 0, MAX_LATENCY) for tool, n in self.latency.items()}
             object.__setattr__(self, "latency", ticks)
         elif self.latency is not None:
             object.__setattr__(self, "latency", str(Latency.parse(self.latency)))
         if self.time_limit is not None:
-            object.__setattr__(self, "time_limit", _whole("time_limit", self.time_limit, 1))
+            object.__setattr__(self, "time_limit", _whole("time_limit", self.time_limit, 1, MAX_TIME_LIMIT))
         if self.hazards is not None:
             object.__setattr__(self, "hazards", HazardSettings.parse(self.hazards).to_json())
         if self.hints is not None:
@@ -93,10 +93,10 @@ def _rescaled(task: Task, old: Task, scenario: Scenario, latency: Latency) -> Ta
     return replace(task, deadline=task.arrival + math.ceil((task.deadline - task.arrival) * growth))
 
 
-def _whole(name: str, value: Any, least: int) -> int:
+def _whole(name: str, value: Any, least: int, most: int) -> int:
     try:
-        if not isinstance(value, bool) and least <= operator.index(value) <= MAX_TIME_LIMIT:
+        if not isinstance(value, bool) and least <= operator.index(value) <= most:
             return operator.index(value)
     except TypeError:
         pass
-    raise InputError(f"{name} must be a whole number of ticks from {least} to {MAX_TIME_LIMIT}, not {value!r}")
+    raise InputError(f"{name} must be a whole number of ticks from {least} to {most}, not {value!r}")

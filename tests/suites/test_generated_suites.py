@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import pytest
 from support import task_checks
-from support.scenarios import played
+from support.scenarios import played, scenario, shelf_task
 
 from asynctool_env import Answer, Call, Finish, Wait
 from asynctool_env.core.engine import Engine
@@ -164,6 +164,9 @@ def test_a_latency_override_recomputes_the_limit_and_drops_stored_optima():
         ({"suite": "tiny", "split": "validation"}, "train, test"),
         ({"suite": "tiny", "latncy": 1}, "did you mean 'latency'"),
         ({"suite": "tiny", "time_limit": 0}, "from 1"),
+        ({"suite": "tiny", "latency": {"find_usr": 2}}, "did you mean 'find_user'"),
+        ({"suite": "tiny", "latency": {"find_user": 10**6}}, "to 100000,"),
+        ({"suite": [scenario(shelf_task())], "latency": {"find_user": 2}}, "unknown tool 'find_user'"),
         ({"suite": 7}, "a name, a scenario file"),
     ],
 )
