@@ -99,10 +99,15 @@ def template_to_json(template: Any, step_ids: Sequence[str]) -> Any:
     if kind is Combine:
         return {f"${template.operation}": [template_to_json(part, step_ids) for part in template.parts]}
     if kind is dict:
-        return {key: template_to_json(item, step_ids) for key, item in template.items()}
+        return {_escaped(key): template_to_json(item, step_ids) for key, item in template.items()}
     if kind is list:
         return [template_to_json(item, step_ids) for item in template]
     return template
+
+
+def _escaped(key: Any) -> Any:
+    """One more "$" keeps a key of the tool's own from being read as a placeholder."""
+    return f"${key}" if str(key).startswith("$") else key
 
 
 def _pick_to_json(pick: Pick) -> dict[str, Any]:

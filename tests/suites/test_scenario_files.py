@@ -13,10 +13,11 @@ from support.scenarios import Shelf, scenario, shelf_task
 from asynctool_env.cli import main
 from asynctool_env.core.errors import InputError
 from asynctool_env.core.references import Combine, Pick, Ref
-from asynctool_env.core.scenario import AMPLE_SLOTS, Offer, Step
+from asynctool_env.core.scenario import AMPLE_SLOTS, Offer, Step, Task
 from asynctool_env.suites.episodes import Episodes
 from asynctool_env.suites.files import read_suite, write_suite
 from asynctool_env.suites.suite import digest_of
+from asynctool_env.toolkits import Toolkit, tool
 
 
 def play_log(scenario):
@@ -195,3 +196,26 @@ def test_a_file_cannot_have_a_module_imported(own_module, tmp_path, named):
     with pytest.raises(InputError, match=r"unknown toolkit .* --toolkit"):
         load(tmp_path, shelf_entry(toolkit=named.format(own_module)))
     assert own_module not in sys.modules
+
+
+class Echo(Toolkit):
+    name = "echo"
+
+    @tool(read_only=True)
+    def echo(self, value: dict) -> dict:
+        """Give the value back."""
+        return value
+
+
+@pytest.mark.parametrize("literal", [{"$ref": "s1"}, {"$sum": [1, 2]}, {"$$ref": {"$join": ["a"]}, "$gt": 5}])
+def test_an_argument_that_looks_like_a_placeholder_survives_a_file(tmp_path, literal):
+    task = Task("t1", "Echo.", Echo, {}, {"echo": Offer("echo", 1)}, (Step("echo", {"value": literal}),))
+    write_suite(tmp_path / "suite.jsonl", [scenario(task)])
+    assert read_suite(tmp_path / "suite.jsonl", [Echo]).scenarios[0].tasks[0].reference.results == [literal]
+
+
+def test_a_key_may_be_written_with_two_dollar_signs_for_one(tmp_path):
+    plan = [{"tool": "echo", "arguments": {"value": {"$$ref": "#/a", "$gt": 5}}}]
+    (tmp_path / "suite.json").write_text(json.dumps({"tasks": [{"request": "Echo.", "toolkit": "echo", "plan": plan}]}))
+    [task] = read_suite(tmp_path / "suite.json", [Echo]).scenarios[0].tasks
+    assert task.reference.results == [{"$ref": "#/a", "$gt": 5}]

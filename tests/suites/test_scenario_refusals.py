@@ -4,6 +4,7 @@ import copy
 import json
 import random
 import re
+import uuid
 
 import pytest
 from support.scenario_files import follow_at_random, load, shelf_entry
@@ -198,3 +199,25 @@ def test_any_one_wrong_value_is_refused_or_playable(tmp_path):
             else:
                 played += 0 <= follow_at_random(scenario).score() <= 1
     assert played > 20
+
+
+class Careless(Toolkit):
+    name = "careless"
+
+    @tool
+    def open_case(self) -> str:
+        """Give out an id that nobody can make again."""
+        return uuid.uuid4().hex
+
+    @tool(read_only=True)
+    def pop(self) -> int:
+        """Claim to be a read."""
+        return self.state["queue"].pop()
+
+
+@pytest.mark.parametrize(("name", "cause"), [("open_case", "run again"), ("pop", "remove the mark from pop")])
+def test_a_toolkit_that_would_be_scored_wrongly_is_refused(tmp_path, name, cause):
+    path = tmp_path / "suite.json"
+    path.write_text(json.dumps(task(toolkit="careless", state={"queue": [1, 2]}, plan=[{"tool": name}])))
+    with pytest.raises(InputError, match=f"line 1: tasks.0.: .*{cause}"):
+        read_suite(path, [Careless])

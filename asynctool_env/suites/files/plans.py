@@ -68,7 +68,7 @@ def _read_step(node: Node, tool: str, resolve: Resolver) -> Step:
     given = node["arguments"].members() if "arguments" in node else {}
     if tool == ANSWER and list(given) != ["value"]:
         node.refuse("an answer has one argument, 'value'")
-    arguments = {name: _read_template(value, resolve) for name, value in given.items()}
+    arguments = _read_members(given, resolve)
     after = [*read_after(node, resolve), *(ref.step for ref in refs_in(arguments))]
     return Step(tool, arguments, tuple(dict.fromkeys(after)))
 
@@ -103,7 +103,18 @@ def _read_template(node: Node, resolve: Resolver) -> Any:
     for key, parts in members.items():
         if len(members) == 1 and key.startswith("$") and key[1:] in OPERATIONS:
             return Combine(key[1:], tuple(_read_template(part, resolve) for part in parts.items(1, MAX_STEPS)))
-    return {key: _read_template(member, resolve) for key, member in members.items()}
+    return _read_members(members, resolve)
+
+
+def _read_members(members: Mapping[str, Node], resolve: Resolver) -> dict[str, Any]:
+    """A leading "$$" in a key stands for "$"."""
+    read = {}
+    for written, member in members.items():
+        key = written[1:] if written.startswith("$$") else written
+        if key in read:
+            member.refuse(f"the key {key!r:.80} occurs twice in one object, since a leading '$$' stands for '$'")
+        read[key] = _read_template(member, resolve)
+    return read
 
 
 def _read_key(node: Node) -> str | int | Pick:

@@ -125,6 +125,8 @@ def _rehearse(task: Task, node: Node) -> None:
             raise
         except Exception as error:
             raise PlanError(f"the plan of task {task.id!r} cannot be played: {error}") from error
+    if not task.toolkit.__module__.startswith("asynctool_env."):  # tests hold the built-in ones to this
+        _check_replays(task, node)
     backwards, _ = depth_first([sorted(step.after, reverse=True) for step in task.plan], range(len(task.plan))[::-1])
     if backwards == sorted(backwards):
         return
@@ -138,3 +140,25 @@ def _rehearse(task: Task, node: Node) -> None:
         )
         what = next((f"the result of {tool}" for tool in changed), "the final state")
         node.refuse(f"{what} depends on the order of steps that do not wait for each other: add an 'after'")
+
+
+def _check_replays(task: Task, node: Node) -> None:
+    """Refuse a toolkit that is not deterministic, or whose reads write. Its tasks would be scored wrongly."""
+    steps = range(len(task.plan))
+    with node.blamed():
+        if task.execute(steps) != task.reference:
+            raise PlanError(
+                f"{task.toolkit.name} gives other results when the plan is run again: "
+                "use no clock, random number or outside state in its tools, and make ids with new_id"
+            )
+    toolkit = task.toolkit(task.state, task.seed)
+    try:
+        for tool, arguments in task.reference_calls:
+            if not task.specs[tool].read_only:
+                toolkit.run(tool, task.specs[tool].revive(arguments))
+        if toolkit.snapshot() == task.reference.state:
+            return
+    except Exception:  # a write that needs what a read has changed
+        pass
+    reads = dict.fromkeys(tool for tool, _ in task.reference_calls if task.specs[tool].read_only)
+    node.refuse(f"a tool that is marked read_only changes the state: remove the mark from {' or '.join(reads)}")
