@@ -81,8 +81,8 @@ class TeamEnv(ParallelEnv[str, Any, Any]):
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
         """Draw an episode, or play the one that `options={"episode": i}` picks."""
-        # PettingZoo's API test passes an option of its own invention, so others are let through.
-        picked = {"episode": options["episode"]} if options and "episode" in options else None
+        # PettingZoo's API test passes an option named "options", and expects it to be ignored.
+        picked = {name: value for name, value in (options or {}).items() if name != "options"}
         observation, info = self.game.reset(seed=seed, options=picked)
         self.agents, self._finished = self._seat(), set()
         self._paid = dict.fromkeys(self.agents, 0.0)
@@ -98,6 +98,8 @@ class TeamEnv(ParallelEnv[str, Any, Any]):
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
         if not self.agents:
             raise gym.error.ResetNeeded("no episode is in play: call reset() before step()")
+        if not isinstance(actions, Mapping):
+            raise InputError(f"step takes a dict with an action for each agent, not a {type(actions).__name__}")
         for name in actions.keys() - set(self.agents):
             raise InputError(unknown("agent", name, self.agents))
         agents, engine = self.agents, self.game.engine
@@ -116,6 +118,8 @@ class TeamEnv(ParallelEnv[str, Any, Any]):
 
     def messages(self, agent: str) -> list[Message]:
         """An agent's conversation so far in OpenAI's form, in the text view."""
+        if agent not in self.conversations:
+            raise InputError(f"{agent!r} has no messages: they belong to the text view's agents, after reset()")
         return self.conversations[agent].messages
 
     def render(self) -> Any:
@@ -199,7 +203,7 @@ class TeamArrays(Protocol):
 
 
 def check_view(view: str, protocol: str) -> None:
-    if view not in DEFAULT_REWARDS:
+    if view not in tuple(DEFAULT_REWARDS):
         raise InputError(unknown("view", view, DEFAULT_REWARDS))
     if protocol not in PROTOCOLS:
         raise InputError(unknown("protocol", protocol, PROTOCOLS))

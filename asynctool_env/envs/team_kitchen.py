@@ -30,13 +30,14 @@ class KitchenTeamEngine(KitchenEngine):
 
     def step_together(self, actions: Mapping[str, Action]) -> None:
         """Play one tick. Every move is judged by the state that its cook saw, so order matters only between walks."""
-        moves: list[Move] = []
+        moves, trial = list[Move](), self.kitchen.copy()
         for cook, action in actions.items():
             self.actions.append((self.time, action))
             try:
                 for move in () if type(action) is Wait else self.moves_for(action, [cook]):
                     if move.verb == "move" and any(other.target == move.target for other in moves):
                         raise InputError(f"another cook got to {move.target} first")
+                    trial.act(move)  # it refuses a command when another cook has taken the last room for a job
                     moves.append(move)
             except InputError as refusal:
                 self.refuse(action, str(refusal))
@@ -88,7 +89,8 @@ class KitchenTeam(TeamEnv):
         settings.setdefault("reward", DEFAULT_REWARDS[view])
         if suite is None and settings.get("level") is None and settings.get("recipe") is None:
             suite = "kitchen-team"
-        # The planner takes one action a step, so its plans are no yardstick for cooks who all move at once.
+        if settings.pop("paper_metrics", False):
+            raise InputError("a team has no paper_metrics: they compare with plans of one move a tick")
         game = _Game(suite, paper_metrics=False, **settings)
         self._sizes, self._protocol = sizes_for(game.episodes), protocol
         cooks = [f"robot{number + 1}" for number in range(self._sizes.max_players)]

@@ -13,7 +13,7 @@ def kitchen_team(suite: Any = None, view: str = "policy", **settings: Any) -> Pa
     Args:
         suite: A suite's name or a scenario file; `kitchen-team` unless there is a `level` or a `recipe`.
         view: "policy" for arrays and numbered actions, or "text".
-        settings: Those of `KitchenEnv`, and the text view's `protocol`.
+        settings: Those of `KitchenEnv` but `paper_metrics`, and the text view's `protocol`.
     """
     from asynctool_env.envs.team_kitchen import KitchenTeam
 

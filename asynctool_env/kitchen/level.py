@@ -61,7 +61,8 @@ class Times:
         for name in given:
             if name not in self.__slots__:
                 raise InputError(unknown("time", name, self.__slots__))
-        return replace(self, **given)
+        plain = {name: int(value) if isinstance(value, np.integer) else value for name, value in given.items()}
+        return replace(self, **plain)
 
 
 USUAL_TIMES = Times()

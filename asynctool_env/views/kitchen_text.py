@@ -66,7 +66,7 @@ class KitchenText:
         if self._player:
             rules.append(
                 f"You are {self._player}. In each tick every cook makes one move at the same time. "
-                "If two walk to one station, a draw decides who gets there."
+                "If two walk to one station, a draw decides who gets there. A wait always lasts one tick."
             )
         elif self._names_players:
             rules.append("You direct all the cooks, one action at a time.")

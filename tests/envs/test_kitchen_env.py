@@ -45,7 +45,7 @@ def test_a_paused_timer_stays_pending_and_is_cancelled_when_its_twin_ends():
 
 
 def test_a_job_of_one_tick_returns_at_once():
-    env, _ = started(level=SOUP, times={"fill": 1})
+    env, _ = started(level=SOUP, times={"fill": np.int64(1)})
     observation = run(env, "fill:pot1")[0]
     assert (observation["pending"], observation["results"][0]["ok"]) == ([], True)
     assert observation["state"]["waters"] == {"water1": {"in": "pot1", "boiled": False, "with": []}}

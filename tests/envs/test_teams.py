@@ -14,6 +14,7 @@ from support.robotouille import DATA, needs_robotouille
 
 from asynctool_env.core.errors import InputError
 from asynctool_env.envs import kitchen_team, tools_team
+from asynctool_env.kitchen.layout import GO, MAX_JOBS, PUT, TAKE, USE
 from asynctool_env.views.controls import to_call, write_call
 
 MAKERS = {
@@ -153,6 +154,18 @@ def test_a_draw_settles_a_race_for_a_station_and_a_station_being_left_is_not_yet
     assert abs(wins["robot1"] - wins["robot2"]) < 3 * 200**0.5
 
 
+def test_only_one_cook_gets_the_last_room_for_a_job():
+    team = kitchen_team(level=level_file("stove:patty stove:chicken" + " stove" * 40, "iscut(bread1)", players=(0, 1)))
+    team.reset()
+    for station in range(2, MAX_JOBS):  # each leaves a paused job behind
+        for slot in (USE, TAKE, GO + station, PUT):
+            team.step({"robot1": slot})
+    team.step({"robot1": USE, "robot2": USE})
+    engine = team.game.engine
+    assert sorted(record.status for record in engine.calls[-2:]) == ["pending", "refused"]
+    assert engine.kitchen.time == engine.time
+
+
 @needs_robotouille
 def test_a_team_speaks_the_originals_sentences_each_for_itself():
     team = kitchen_team(level=TWO_COOKS, domain=DATA / "domain.json", view="text")
@@ -176,3 +189,19 @@ def test_no_action_makes_a_step_raise(action):
 def test_bad_settings_are_refused(settings):
     with pytest.raises(InputError):
         tools_team(**settings)
+
+
+@pytest.mark.parametrize(
+    ("misuse", "cause"),
+    [
+        (lambda team: team.reset(options={"epsiode": 1}), "did you mean 'episode'"),
+        (lambda team: team.step([0, 0]), "a dict with an action"),
+        (lambda team: team.messages("robot1"), "text view"),
+        (lambda team: kitchen_team(paper_metrics=True), "no paper_metrics"),
+    ],
+)
+def test_misuse_is_refused_with_its_cause(misuse, cause):
+    team = kitchen_team(split="test")
+    team.reset(seed=0)
+    with pytest.raises(InputError, match=cause):
+        misuse(team)

@@ -10,6 +10,7 @@ from support.kitchen_play import PATTY, started
 from support.robotouille import DATA, needs_robotouille, records
 
 from asynctool_env.baselines.agent import make_env, play
+from asynctool_env.baselines.cook import LearnedCook
 from asynctool_env.baselines.kitchen_oracle import KitchenOracle
 from asynctool_env.core.errors import InputError
 from asynctool_env.kitchen.game import Kitchen
@@ -38,6 +39,13 @@ def test_every_stored_plan_serves_its_order_in_two_thirds_of_the_limit(suite):
         assert 0 <= episodes[number].time_limit - 1.5 * metrics["makespan"] < 1
         assert (metrics["optimality_rate"], metrics["repeated_transitions"], metrics["refused_actions"]) == (1, 0, 0)
         assert len(episodes[number].level.players) == (2 if suite == "kitchen-team" else 1)
+
+
+def test_serving_a_test_level_needs_no_search_and_so_no_wait_for_its_compiler(monkeypatch):
+    monkeypatch.delattr("asynctool_env.kitchen.planner._Problem")
+    episodes = Episodes("kitchen-async", "test")
+    for agent in (KitchenOracle(), LearnedCook()):
+        assert play(agent, make_env(agent, episodes), 3)["metrics"]["optimality_rate"] >= 1
 
 
 @pytest.mark.parametrize("suite", SUITES)
