@@ -17,15 +17,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         default=Path("report.html"),
         metavar="FILE",
-        help="a page (.html), tables (.md, .csv) or one episode's timelines (.svg) (default: report.html)",
+        help="a page (.html), tables (.md, .csv) or a figure (.svg) (default: report.html)",
     )
     add("--agent", action="append", default=[], metavar="NAME", help="only this agent; repeat the flag for several")
-    add("--table", metavar="NAME", help="only this table, such as leaderboard, in a .md or .csv file")
-    add("--episode", type=natural, metavar="N", help="the episode for an .svg file (default: the first)")
+    add(
+        "--rename",
+        action="append",
+        default=[],
+        nargs=2,
+        metavar=("NAME", "TITLE"),
+        help="show an agent under this title; repeat the flag for several",
+    )
+    add("--several-suites", action="store_true", help="take runs of different suites, and show each suite apart")
+    add("--table", metavar="NAME", help="only this table, such as leaderboard; in an .svg file, latency or tasks")
+    add(
+        "--episode",
+        type=natural,
+        metavar="N",
+        help="the episode whose timelines an .svg file shows (default: the first)",
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
     from asynctool_env.evaluation.report import write_report
 
-    write_report(arguments.runs, arguments.out, arguments.agent, arguments.table, arguments.episode)
+    settings = {name: getattr(arguments, name) for name in ("table", "episode", "several_suites")}
+    write_report(arguments.runs, arguments.out, arguments.agent, names=dict(arguments.rename), **settings)
     print(one_line(f"Report: {arguments.out}"))

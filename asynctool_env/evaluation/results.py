@@ -137,7 +137,7 @@ def load_results(run: Run) -> list[Results]:
 def with_time_ratios(entries: Sequence[Results]) -> list[Results]:
     """Add the column `time_ratio` to the results of agents that played the same episodes.
 
-    The reference is the stored optimum, or else what an oracle among them achieved.
+    The reference is the optimum that is stored with any of them, or else what an oracle among them achieved.
     """
     optima: dict[float, tuple[float, str]] = {}
     for results in entries:
@@ -145,6 +145,11 @@ def with_time_ratios(entries: Sequence[Results]) -> list[Results]:
             solved = results.where(results["success"] == 1)
             found = zip(solved[f"{METRIC}weighted_time"], solved.label("oracle"), strict=True)
             optima.update(zip(solved["episode"], found, strict=True))
+    if len({results.run.folder for results in entries}) > 1:  # a run that names its suite's own latency has none
+        for results in entries:
+            stored = results.where(~np.isnan(results["optimal_time"]))
+            found = zip(stored["optimal_time"], stored.label("optimum"), strict=True)
+            optima.update(zip(stored["episode"], found, strict=True))
     return [_with_time_ratio(results, optima) for results in entries]
 
 

@@ -19,6 +19,10 @@ def folder(tmp_path_factory):
     evaluate(agents, "tiny", episodes=20, samples=2, out=folder / "own")
     evaluate(agents, "tiny", episodes=20, latency=5, out=folder / "slow")
     write_report([folder / "own", folder / "slow"], folder / "report.html")
+    rules = {f"a rule with quite a long name, number {number}": "sequential" for number in range(7)}
+    for latency in range(4):
+        evaluate(rules | {"moody": Moody}, "tiny", episodes=2, latency=latency, out=folder / f"at-{latency}")
+    write_report(sorted(folder.glob("at-*")), folder / "long.html")
     return folder
 
 
@@ -81,8 +85,26 @@ def test_a_models_markup_stays_text(page):
     assert page.find_elements("css selector", "img, main script") == []
 
 
+def test_a_long_table_shows_one_condition_at_a_time_or_all(page, folder):
+    def shown():
+        rows = page.find_elements("css selector", "#leaderboard .condition")
+        return [row.text for row in rows if row.is_displayed()]
+
+    browser.open_report(page, folder / "long.html")
+    tabs = page.find_elements("css selector", "#leaderboard .tabs button")
+    assert shown() == ["latency 0"]
+    tabs[2].click()
+    assert shown() == ["latency 2"]
+    tabs[-1].click()
+    assert len(shown()) == 4
+
+
+@pytest.mark.parametrize("name", ["report.html", "long.html"])
 @pytest.mark.parametrize("width", [360, 1280])
-def test_the_page_fits_its_window(page, width):
+def test_the_page_fits_its_window_and_a_wide_one_cuts_off_no_table(page, folder, name, width):
+    browser.open_report(page, folder / name)
     metrics = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
     page.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
     assert page.execute_script("return document.documentElement.scrollWidth") <= width
+    cut_off = "return [...document.querySelectorAll('.scroll')].filter((e) => e.scrollWidth > e.clientWidth).length"
+    assert (page.execute_script(cut_off) == 0) == (width == 1280)

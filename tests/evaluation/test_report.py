@@ -10,6 +10,9 @@ from asynctool_env import evaluate
 from asynctool_env.core.errors import InputError
 from asynctool_env.evaluation import read_run
 from asynctool_env.evaluation.report import write_report
+from asynctool_env.evaluation.report.hazard_tables import are_twins
+from asynctool_env.suites.catalogue import SUITES
+from asynctool_env.suites.episodes import Episodes
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -23,8 +26,8 @@ def number(text):
 
 @pytest.fixture
 def table(tmp_path):
-    def read(name, *runs):
-        write_report(runs, tmp_path / "table.csv", table=name)
+    def read(name, *runs, **settings):
+        write_report(runs, tmp_path / "table.csv", table=name, **settings)
         rows = csv.DictReader(io.StringIO((tmp_path / "table.csv").read_text(encoding="utf-8")))
         return [{title: number(cell) for title, cell in row.items()} for row in rows]
 
@@ -62,14 +65,76 @@ def test_latencies_are_conditions_that_are_never_paired(tmp_path, table):
     fast = write_run(tmp_path / "fast", scores("a", [0.8, 1, 0]) + scores("b", [0.5] * 3), latency="2")
     pairs = [(row["Condition"], row["Agent"], row["Against"]) for row in table("differences", slow, fast)]
     assert pairs == [("latency 2", "a", "b"), ("latency 10", "a", "c")]
-    assert list(table("latency", slow, fast)[0].values()) == pytest.approx(["a", 1, 0.9, 0.5, 0.3])
+    first = table("latency", slow, fast)[0]
+    assert holds(first, {"Agent": "a", "Episodes": 2, "Success, by latency: 2": 1, "Success, by latency: 10": 0.5})
+    assert holds(first, {"Score, by latency: 2": 0.9, "Score, by latency: 10": 0.3})
+
+
+def test_the_overview_sets_agents_side_by_side_on_the_episodes_that_all_played(tmp_path, table):
+    slow = write_run(tmp_path / "slow", scores("a", [0.6, 0, 1]) + scores("b", [0.8, 0.6]), latency="10")
+    fast = write_run(tmp_path / "fast", scores("a", [0.8]), latency="2")
+    assert table("score", slow, fast) == [
+        {"Agent": "b", "Sees": "plan", "latency 2 (n = 1)": "", "latency 10 (n = 2)": 0.7},
+        {"Agent": "a", "Sees": "plan", "latency 2 (n = 1)": 0.8, "latency 10 (n = 2)": 0.3},
+    ]
+    assert [row["latency 10 (n = 2)"] for row in table("success", slow, fast)] == [1, 0.5]
+
+
+def test_curves_pass_through_the_tables_figures_and_keep_markup_as_text(tmp_path):
+    runs = [
+        write_run(tmp_path / latency, scores("</svg>&", [score] * 2), latency=latency)
+        for latency, score in [("0", 0.9), ("2", 0.8), ("10", 0.5)]
+    ]
+    write_report(runs, tmp_path / "curves.svg", table="latency")
+    figure = ElementTree.parse(tmp_path / "curves.svg")
+    assert [text.text for text in figure.iter(f"{SVG}text") if text.get("class") == "heading"] == ["Score"]
+    line = next(path for path in figure.iter(f"{SVG}path") if path.get("class") == "line").get("d")
+    (_, first), (_, second), (_, third) = (map(float, point.split()) for point in line[1:].split("L"))
+    assert third - first == pytest.approx(4 * (second - first), abs=0.3) and third > first
+    assert next(figure.iter(f"{SVG}title")).text == "</svg>&"
+    with pytest.raises(InputError, match="choose from latency"):
+        write_report(runs, tmp_path / "curves.svg", table="leaderboard")
+
+
+def test_suites_share_a_report_only_on_request_and_are_never_paired(tmp_path, table):
+    runs = [
+        write_run(tmp_path / "3", scores("a", [0.8], tasks=3) + scores("b", [0.5], tasks=3), suite="paper"),
+        write_run(tmp_path / "4", scores("a", [0.6], tasks=4), suite="paper4", digest="4"),
+        write_run(tmp_path / "2", scores("c", [0.9], tasks=2), suite="tiny", digest="2"),
+    ]
+    with pytest.raises(InputError, match=r"suite paper and paper4.*--several-suites"):
+        table("leaderboard", *runs)
+    (pair,) = table("differences", *runs, several_suites=True)
+    assert holds(pair, {"Condition": "paper, latency 1", "Agent": "a", "Against": "b", "Score": 0.3})
+    a, b = table("tasks", *runs, several_suites=True)
+    assert holds(a, {"Episodes": 2, "Score, by tasks: 3": 0.8, "Score, by tasks: 4": 0.6}) and b["Agent"] == "b"
+    with pytest.raises(InputError, match="digest 2 and 9"):
+        table(None, *runs, write_run(tmp_path / "9", scores("c", [1]), suite="tiny", digest="9"), several_suites=True)
+
+
+def test_a_suites_own_latency_and_hints_are_one_condition_however_they_are_given(tmp_path, table):
+    evaluate("sequential", "tiny", episodes=3, out=tmp_path / "own")
+    evaluate("weighted-shortest", "tiny", episodes=3, latency=2, hints="none", out=tmp_path / "named")
+    runs = tmp_path / "named", tmp_path / "own"
+    assert [row["Episodes"] for row in table("differences", *runs)] == [3]
+    assert table("leaderboard", *runs)[0]["Time / oracle's: Ratio"] == 1  # by the other run's stored optima
+    write_report(runs, tmp_path / "one.svg")
+    assert "optimum (proven)" in (tmp_path / "one.svg").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("suite", [name for name in SUITES if not name.startswith(("kitchen", "bfcl"))])
+def test_naming_a_suites_own_latency_and_hints_changes_nothing(suite):
+    scenario = Episodes(suite)[0]
+    assert Episodes(suite, latency=str(scenario.latency), hints="none")[0] == scenario
 
 
 def test_results_are_broken_down_by_task_count_and_mix(tmp_path, table):
     plays = [(2, "similar", 0.8), (2, "similar", 0), (2, "cross", 0.6), (3, "cross", 0)]
     records = [record("a", e, score, tasks=count, tags={"mix": mix}) for e, (count, mix, score) in enumerate(plays)]
     (row,) = table("tasks", write_run(tmp_path, records))
-    assert holds(row, {"2 tasks, similar: Score": 0.4, "2 tasks, cross: Success": 1, "3 tasks, cross: Success": 0})
+    assert holds(row, {"Success, by tasks: 2": 2 / 3, "Score, by tasks: 2": 1.4 / 3, "Success, by tasks: 3": 0})
+    (row,) = table("mixes", tmp_path)
+    assert holds(row, {"Score, by tasks: 2 similar": 0.4, "Success, by tasks: 2 cross": 1})
 
 
 def test_hazards_are_set_against_clean_twins_and_hints_against_both(tmp_path, table):
@@ -107,6 +172,29 @@ def test_real_hazard_runs_fill_the_hazard_table(tmp_path, table):
             assert marks == len({fault["call"] for fault in played["info"]["faults"]}) > 0
 
 
+def test_added_hazards_are_set_against_rate_zero_and_never_against_the_plain_run(tmp_path, table):
+    def run(name, values, **overrides):
+        return write_run(tmp_path / name, scores("a", values, metrics={"faults": 0}), suite="tiny", **overrides)
+
+    hazards, plain = run("hazards", [1, 0, 0, 0], hazards="output"), run("plain", [1, 1, 1, 1])
+    (row,) = table("hazards", hazards, plain, run("none", [1, 1, 1, 1], hazards="none"))
+    assert "Success: Clean" not in row
+    (row,) = table("hazards", hazards, plain, run("twin", [1, 1, 0, 0], hazards={"types": "output", "rate": 0}))
+    assert holds(row, {"Condition": "hazards output", "Success: Clean": 0.5, "Success: Difference": -0.25})
+
+
+@pytest.mark.parametrize("suite", ["tiny", "storm"])
+def test_twins_are_exactly_the_settings_with_the_same_tools_and_limit(suite):
+    def frame(hazards):
+        scenario = Episodes(suite, hazards=hazards)[0]
+        return scenario.time_limit, [task.tools for task in scenario.tasks]
+
+    added = [{"types": "execution"}, {"types": "execution", "persistence": "permanent"}, {"types": "all"}]
+    for hazards in (None, *added):
+        for clean in ("none", *({**setting, "rate": 0} for setting in added)):
+            assert are_twins(hazards, clean, suite == "storm") == (frame(hazards) == frame(clean))
+
+
 def test_a_models_loss_is_split_into_what_and_when(tmp_path, table):
     def run(mode, score, agent="llm:m"):
         records = scores(agent, [score] * 2, report={"mode": mode})
@@ -121,6 +209,21 @@ def test_a_models_loss_is_split_into_what_and_when(tmp_path, table):
 def test_two_runs_of_one_agent_stay_two_rows(tmp_path, table):
     runs = [write_run(tmp_path / name, scores("a", [score])) for name, score in [("old", 0.5), ("new", 0.7)]]
     assert [row["Score"] for row in table("leaderboard", *runs, runs[0])] == [0.7, 0.5]
+
+
+def test_a_run_that_only_repeats_another_adds_no_row(tmp_path, table):
+    runs = [write_run(tmp_path / name, scores("a", [0.5, 0.7][:count])) for name, count in [("few", 1), ("all", 2)]]
+    assert [(row["Agent"], row["Episodes"]) for row in table("leaderboard", *runs)] == [("a", 2)]
+
+
+def test_agents_can_be_renamed_and_still_be_told_apart(tmp_path, table):
+    run = write_run(tmp_path / "run", scores("llm:m?a=1", [0.9]) + scores("b", [0.5]))
+    names = {"llm:m?a=1": "Model"}
+    assert [row["Agent"] for row in table("leaderboard", run, names=names)] == ["Model", "b"]
+    assert [row["Score"] for row in table("leaderboard", run, names=names, agents=["Model"])] == [0.9]
+    for wrong, cause in [({"c": "C"}, "unknown agent 'c'"), ({"llm:m?a=1": "b"}, "two agents"), ({"b": " "}, "blank")]:
+        with pytest.raises(InputError, match=cause):
+            table("leaderboard", run, names=wrong)
 
 
 def test_the_csv_has_the_figures_that_evaluate_returns(tmp_path, table):

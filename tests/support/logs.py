@@ -33,8 +33,8 @@ def record(agent, episode, score, sample=0, tasks=1, metrics=None, **fields):
     }
 
 
-def write_run(folder, records, model=None, digest="0", **overrides):
-    episodes = {"suite": "made-up", "world": "tools", "version": 1, "split": "test", "digest": digest}
+def write_run(folder, records, model=None, digest="0", suite="made-up", **overrides):
+    episodes = {"suite": suite, "world": "tools", "version": 1, "split": "test", "digest": digest}
     settings = {
         "version": 1,
         "episodes": {**episodes, "overrides": overrides},

@@ -2,84 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from functools import reduce
-
-import numpy as np
+from collections.abc import Mapping
 
 from asynctool_env.core.diagnosis import DIAGNOSES
-from asynctool_env.evaluation.report.comparison import NO_OVERRIDES, Comparison, Condition, model_settings, setting_text
+from asynctool_env.evaluation.report.comparison import Comparison, Condition, shared_episodes
 from asynctool_env.evaluation.report.table import AGENT, CONDITION, EPISODES, Column, Row, Table
-from asynctool_env.evaluation.results import DIAGNOSIS, METRIC, TAG, Numbers, Results, natural_order
+from asynctool_env.evaluation.report.titles import model_settings, setting_text
+from asynctool_env.evaluation.results import DIAGNOSIS, METRIC, Numbers, Results
 from asynctool_env.evaluation.statistics import Estimate, mean_estimate
 from asynctool_env.evaluation.summary import STANDARD_METRICS, all_tasks, metric
-
-
-def shared_episodes(entries: Sequence[Results]) -> Numbers:
-    return reduce(np.intersect1d, [results.episodes for results in entries])
-
-
-def _outcomes(groups: Mapping[str, Results], order: Sequence[str]) -> Row:
-    """Success and score under each heading of `order`."""
-    return {
-        Column(title, kind, group): groups[group].mean(column) if group in groups else None
-        for group in order
-        for title, kind, column in (("Success", "percent", "success"), ("Score", "score", "score"))
-    }
-
-
-def by_tasks(comparison: Comparison) -> Table:
-    def heading(count: str, mix: str) -> str:
-        return ", ".join(filter(None, (f"{count} task{'s' * (count != '1')}", mix)))
-
-    entries = [(*entry, dict(entry[2].groups("task_count", f"{TAG}mix"))) for entry in comparison.entries()]
-    order = [heading(*key) for key in sorted({key for *_, groups in entries for key in groups}, key=natural_order)]
-    rows = [
-        {
-            CONDITION: condition.title,
-            AGENT: title,
-            **_outcomes({heading(*key): group for key, group in groups.items()}, order),
-        }
-        for condition, title, _, groups in entries
-        if groups and len(order) > 1
-    ]
-    mixed = any(mix for *_, groups in entries for _, mix in groups)
-    caption = "Episodes by their number of tasks" + (", from one category (similar) or several (cross)." * mixed or ".")
-    return Table("tasks", "By task count", caption, rows)
-
-
-def by_latency(comparison: Comparison) -> Table:
-    series: dict[tuple[str, str], list[tuple[Condition, Results]]] = {}
-    for condition, title, results in comparison.entries():
-        if len(results):
-            series.setdefault((condition.title_without("latency"), title), []).append((condition, results))
-    grouped = {key: _latency_groups(members) for key, members in series.items()}
-    latencies = sorted({latency for groups in grouped.values() for latency in groups}, key=lambda x: natural_order([x]))
-    order = [f"Latency {latency}" for latency in latencies]
-    rows = [
-        {
-            CONDITION: others or (NO_OVERRIDES if any(other for other, _ in grouped) else None),
-            AGENT: title,
-            **_outcomes({f"Latency {latency}": group for latency, group in groups.items()}, order),
-        }
-        for (others, title), groups in grouped.items()
-        if len(latencies) > 1
-    ]
-    caption = (
-        "Each row is on the episodes that the agent played at all its latencies. Time limits grow with latency, and "
-        "scores are relative to them: compare scores within a column, and success along a row."
-    )
-    return Table("latency", "By latency", caption, rows)
-
-
-def _latency_groups(members: Sequence[tuple[Condition, Results]]) -> dict[str, Results]:
-    shared, groups = shared_episodes([results for _, results in members]), {}
-    for condition, results in members:
-        if "latency" in condition.overrides:
-            groups[condition.overrides["latency"]] = results.on(shared)
-        else:
-            groups |= {latency: group for (latency,), group in results.on(shared).groups("latency") if latency}
-    return groups
 
 
 def modes(comparison: Comparison) -> Table:
@@ -201,4 +132,6 @@ def other_metrics(comparison: Comparison) -> Table:
         if len(results)
     ]
     caption = "Means over the episodes that have each figure; for turns and weighted time, over successful episodes."
-    return Table("metrics", "Further metrics", caption, rows)
+    # The kitchen has no other table of metrics.
+    has_kitchen = any(run.settings["episodes"]["world"] == "kitchen" for run in comparison.runs)
+    return Table("metrics", "Further metrics", caption, rows, folded=not has_kitchen)

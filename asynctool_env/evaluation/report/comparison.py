@@ -5,14 +5,18 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import PurePath
 from typing import Any
 
-from asynctool_env.core.data import canonical
-from asynctool_env.core.errors import InputError, unknown
+import numpy as np
+
+from asynctool_env.core.errors import InputError
+from asynctool_env.core.hazards.hazard import FORMS
 from asynctool_env.evaluation.log import Run
-from asynctool_env.evaluation.log_writer import CONNECTION_SETTINGS
-from asynctool_env.evaluation.results import Results, load_results, natural_order, with_time_ratios
+from asynctool_env.evaluation.report.titles import Titles, setting_text
+from asynctool_env.evaluation.results import Numbers, Results, load_results, natural_order, with_time_ratios
+from asynctool_env.suites.catalogue import SUITES
 
 #: The overrides in which the runs of one report may differ.
 VARIABLES = ("latency", "hazards", "hints")
@@ -21,15 +25,25 @@ NO_OVERRIDES = "the suite's own settings"
 
 @dataclass(frozen=True)
 class Condition:
-    overrides: Mapping[str, str]  # those of `VARIABLES` that were given
+    suite: str
+    settings: Mapping[str, Any]  # those of `VARIABLES` that are known
+    traits: Mapping[str, str]  # in words, what tells it from the report's other conditions
     agents: Mapping[str, Results]  # by title, the highest score first
 
     @property
     def title(self) -> str:
-        return self.title_without() or NO_OVERRIDES
+        return self.title_without()
 
     def title_without(self, *names: str) -> str:
-        return ", ".join(f"{name} {value}" for name, value in self.overrides.items() if name not in names)
+        return ", ".join(words for name, words in self.traits.items() if name not in names) or NO_OVERRIDES
+
+    def settings_without(self, *names: str) -> dict[str, Any]:
+        """Two conditions differ in nothing but `names` if these are equal."""
+        return {name: value for name, value in {"suite": self.suite, **self.settings}.items() if name not in names}
+
+    @property
+    def played(self) -> dict[str, Results]:
+        return {title: results for title, results in self.agents.items() if len(results)}
 
 
 @dataclass(frozen=True)
@@ -38,12 +52,13 @@ class Comparison:
     conditions: Sequence[Condition]
 
     @property
-    def episodes(self) -> Mapping[str, Any]:
-        return self.runs[0].settings["episodes"]
+    def suites(self) -> list[str]:
+        return list(dict.fromkeys(condition.suite for condition in self.conditions))
 
     @property
     def title(self) -> str:
-        return f"Results on {PurePath(self.episodes['suite']).name}"
+        *others, last = self.suites
+        return f"Results on {', '.join(others)}{' and ' * bool(others)}{last}"
 
     def entries(self) -> Iterator[tuple[Condition, str, Results]]:
         for condition in self.conditions:
@@ -51,75 +66,117 @@ class Comparison:
                 yield condition, title, results
 
 
-def compare(runs: Sequence[Run], agents: Sequence[str] = ()) -> Comparison:
-    """Refuses runs whose episodes differ in more than `VARIABLES`. With `agents`, the others are left out."""
+def shared_episodes(entries: Sequence[Results]) -> Numbers:
+    return reduce(np.intersect1d, [results.episodes for results in entries]) if entries else np.empty(0)
+
+
+def compare(
+    runs: Sequence[Run],
+    agents: Sequence[str] = (),
+    names: Mapping[str, str] | None = None,
+    several_suites: bool = False,
+) -> Comparison:
+    """Refuses runs whose episodes differ in more than `VARIABLES` and, with `several_suites`, their suite.
+
+    With `agents`, the others are left out. `names` gives agents the titles under which they are shown.
+    """
     runs = list({run.folder.resolve(): run for run in runs}.values())
-    grouped: dict[tuple[tuple[str, str], ...], list[Results]] = {}
+    _check_comparable(runs, several_suites)
+    suites = _suite_names(runs)
+    grouped: dict[tuple[str, str], tuple[dict[str, Any], list[Results]]] = {}
     for run in runs:
-        _check_same_episodes(runs[0], run)
-        grouped.setdefault(tuple(_variables(run).items()), []).extend(load_results(run))
-    everyone = [results for entries in grouped.values() for results in entries]
-    names = dict.fromkeys(results.agent for results in everyone)
-    for name in agents:
-        if name not in names:
-            raise InputError(unknown("agent", name, names))
-    conditions = []
-    for variables in sorted(grouped, key=lambda pairs: natural_order([text for pair in pairs for text in pair])):
-        entries = [results for results in with_time_ratios(grouped[variables]) if results.agent in (agents or names)]
-        entries.sort(key=lambda results: (-(results.mean("score") or 0), not results.description["is_oracle"]))
-        if entries:
-            conditions.append(Condition(dict(variables), _titled(entries, everyone)))
-    return Comparison(runs, conditions)
+        entries = load_results(run)
+        suite, settings = suites[run.settings["episodes"]["digest"]], _settings(run, entries)
+        grouped.setdefault((suite, setting_text(settings)), (settings, []))[1].extend(entries)
+    titles = Titles([results for _, entries in grouped.values() for results in entries], agents, names or {})
+    found = [
+        (suite, settings, titled)
+        for (suite, _), (settings, entries) in grouped.items()
+        if (titled := titles.of(with_time_ratios(entries)))
+    ]
+    order = list(suites.values())
+    found.sort(key=lambda each: (order.index(each[0]), _sort_key(each[1])))
+    return Comparison(
+        runs, [Condition(suite, settings, _traits(suite, settings, found), titled) for suite, settings, titled in found]
+    )
 
 
-def _variables(run: Run) -> dict[str, str]:
-    overrides = run.settings["episodes"]["overrides"]
-    return {name: setting_text(overrides[name]) for name in VARIABLES if name in overrides}
+def _settings(run: Run, entries: Sequence[Results]) -> dict[str, Any]:
+    """The run's `VARIABLES`, spelled one way: to give a built-in suite the latency or hints that it has is no change.
+
+    A scenario file may have hints and time limits of its own, which those settings would replace.
+    """
+    episodes = run.settings["episodes"]
+    settings = dict(episodes["overrides"])
+    if episodes["suite"] in SUITES:
+        if len(latencies := {latency for results in entries for latency in results.counts("latency")}) == 1:
+            settings.setdefault("latency", min(latencies))
+        if settings.get("hints") == "none":
+            del settings["hints"]
+    return {name: settings[name] for name in VARIABLES if name in settings}
 
 
-def setting_text(value: Any) -> str:
-    return value if isinstance(value, str) else canonical(value)
+def _sort_key(settings: Mapping[str, Any]) -> list[tuple[int, str]]:
+    """Conditions that differ only in latency stay together."""
+    return natural_order([value_text(name, settings.get(name, "")) for name in ("hazards", "hints", "latency")])
 
 
-def _check_same_episodes(first: Run, other: Run) -> None:
+def _traits(suite: str, settings: Mapping[str, Any], found: Sequence[tuple[str, Any, Any]]) -> dict[str, str]:
+    siblings = [others for name, others, _ in found if name == suite]
+    several = len(siblings) < len(found)
+    traits = {"suite": suite} if several else {}
+    for name, value in settings.items():
+        # A page's subtitle has what all conditions share, and can have it for one suite only.
+        if several or any(others.get(name) != value for others in siblings):
+            traits[name] = f"{name} {value_text(name, value)}"
+    return traits
+
+
+def value_text(name: str, value: Any) -> str:
+    """An override in words.
+
+    >>> value_text("hazards", {"types": ",".join(FORMS), "rate": 0})
+    'all (rate 0)'
+    """
+    if name != "hazards":
+        return setting_text(value)
+    rest = dict(value) if isinstance(value, Mapping) else {"types": value}
+    types = setting_text(rest.pop("types", "all"))
+    details = ", ".join(f"{key} {setting_text(each)}" for key, each in rest.items())
+    return ("all" if types == ",".join(FORMS) else types) + (f" ({details})" if details else "")
+
+
+def _suite_names(runs: Sequence[Run]) -> dict[str, str]:
+    """By digest. A scenario file goes by its bare name, unless another has that too."""
+    given: dict[str, str] = {}
+    for run in runs:
+        given.setdefault(run.settings["episodes"]["digest"], run.settings["episodes"]["suite"])
+    uses = Counter(PurePath(name).name for name in given.values())
+    return {digest: name if uses[PurePath(name).name] > 1 else PurePath(name).name for digest, name in given.items()}
+
+
+def _check_comparable(runs: Sequence[Run], several_suites: bool) -> None:
     def identity(run: Run) -> dict[str, Any]:
         episodes = run.settings["episodes"]
         fixed = {name: value for name, value in episodes["overrides"].items() if name not in VARIABLES}
-        return {"split": episodes["split"], "digest": episodes["digest"], **fixed}
+        return {"split": episodes["split"], **fixed}
 
-    ours, theirs = identity(first), identity(other)
-    suites = [run.settings["episodes"]["suite"] for run in (first, other)]
-    for name in {**ours, **theirs}:
-        if ours.get(name) != theirs.get(name):
-            values = [str(side.get(name, "left out"))[:12] for side in (ours, theirs)]
-            name, values = ("suite", suites) if suites[0] != suites[1] else (name, values)
-            raise InputError(
-                f"{first.folder} and {other.folder} played different episodes ({name} {' and '.join(values)}), so "
-                "their agents cannot be compared: make a report of each"
-            )
+    def refusal(first: Run, other: Run, name: str, values: Sequence[Any], mend: str = "") -> InputError:
+        return InputError(
+            f"{first.folder} and {other.folder} played different episodes ({name} {' and '.join(map(str, values))}), "
+            f"so their agents cannot be paired: make a report of each{mend}"
+        )
 
-
-def model_settings(results: Results) -> dict[str, Any]:
-    """The run's settings that bear on this agent."""
-    if not results.agent.startswith(("llm:", "hf:")):
-        return {}
-    return {name: value for name, value in results.run.settings["model"].items() if name not in CONNECTION_SETTINGS}
-
-
-def _titled(entries: Sequence[Results], everyone: Sequence[Results]) -> dict[str, Results]:
-    """An agent's name, with what tells it from its namesakes. One title means one agent in every condition."""
-    titles = []
-    for results in entries:
-        namesakes = [model_settings(other) for other in everyone if other.agent == results.agent]
-        own = [
-            f"{name}={setting_text(value)}"
-            for name, value in model_settings(results).items()
-            # A demonstration's latency follows the condition's, so it is no trait of the agent.
-            if name != "demonstration_latency" and any(other.get(name) != value for other in namesakes)
-        ]
-        titles.append(f"{results.agent} ({', '.join(own)})" if own else results.agent)
-    uses = Counter(titles)
-    return {
-        f"{title} in {results.run.folder}" if uses[title] > 1 else title: results
-        for title, results in zip(titles, entries, strict=True)
-    }
+    first, by_suite = runs[0], dict[str, Run]()
+    for run in runs:
+        namesake = by_suite.setdefault(run.settings["episodes"]["suite"], run)
+        ours, theirs, namesakes = (each.settings["episodes"] for each in (first, run, namesake))
+        if namesakes["digest"] != theirs["digest"]:
+            raise refusal(namesake, run, "digest", [namesakes["digest"][:12], theirs["digest"][:12]])
+        if ours["digest"] != theirs["digest"] and not several_suites:
+            mend = ", or give --several-suites to show each suite apart"
+            raise refusal(first, run, "suite", [ours["suite"], theirs["suite"]], mend)
+        sides = identity(first), identity(run)
+        for name in {**sides[0], **sides[1]}:
+            if sides[0].get(name) != sides[1].get(name):
+                raise refusal(first, run, name, [side.get(name, "left out") for side in sides])

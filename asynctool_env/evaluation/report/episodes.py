@@ -28,7 +28,7 @@ class EpisodeReader(ExitStack):
 
     def __init__(self, condition: Condition) -> None:
         super().__init__()
-        self._agents = {title: results for title, results in condition.agents.items() if len(results)}
+        self._agents = condition.played
         paths = {results.run.log_path for results in self._agents.values()}
         self._files = {path: self.enter_context(path.open("rb")) for path in paths}
 
@@ -63,18 +63,18 @@ class EpisodeReader(ExitStack):
                 tries_of(record), (f" ({label})" if label else "", ", second try"), strict=False
             ):
                 panels.append(Panel(title + suffix, attempt["timeline"], attempt["info"]))
-        record = next(iter(records.values()))
+        stored = next((record for record in records.values() if record.get("optimum")), None)
         has_oracle = any(self._agents[title].description["is_oracle"] for title in records)
-        if record.get("optimum") and not has_oracle and self._oracle:
+        if stored and not has_oracle and self._oracle:
             oracle, env = self._oracle
-            info = play(oracle, env, record["episode"])
+            info = play(oracle, env, stored["episode"])
             panels.insert(0, Panel(f"optimum ({oracle.report()['label']})", env.timeline(), info))
         return draw_svg(panels)
 
     @cached_property
     def _oracle(self) -> tuple[Any, Any] | None:
         try:
-            episodes = episodes_of_run(next(iter(self._agents.values())).run)
+            episodes = episodes_of_run(next(each for each in self._agents.values() if each.counts("optimum")).run)
         except InputError:  # this release has other episodes under that name
             return None
         oracle = agent_factory("oracle", episodes.suite.world)()
@@ -100,7 +100,7 @@ class EpisodeReader(ExitStack):
 def episode_svg(comparison: Comparison, episode: int | None) -> str:
     """The first sample of an episode, by default the first that was played."""
     if len(comparison.conditions) > 1:
-        raise InputError("these runs differ in latency, hazards or hints: a figure is of one condition, so give fewer")
+        raise InputError("timelines are of one condition, and these runs have several: give fewer, or a --table")
     with EpisodeReader(comparison.conditions[0]) as reader:
         plays = [key for key in reader.plays() if episode in (None, key[0])]
         if not plays:

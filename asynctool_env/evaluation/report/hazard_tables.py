@@ -2,27 +2,35 @@
 
 from __future__ import annotations
 
-from asynctool_env.evaluation.report.breakdowns import shared_episodes
-from asynctool_env.evaluation.report.comparison import Comparison, Condition
+from typing import Any
+
+from asynctool_env.core.hazards.placement import PERMANENT
+from asynctool_env.core.hazards.settings import HazardSettings
+from asynctool_env.evaluation.report.comparison import Comparison, Condition, shared_episodes
 from asynctool_env.evaluation.report.table import AGENT, CONDITION, EPISODES, Column, Row, Table
 from asynctool_env.evaluation.results import METRIC, TAG, Results
 from asynctool_env.evaluation.statistics import paired, share_difference
+from asynctool_env.suites.catalogue import SUITES
 
 _FAULTS = f"{METRIC}faults"
 
 
 def by_type(comparison: Comparison) -> Table:
     caption = (
-        "Success with hazards and, where the agent also ran with hazards none, on the clean twins of the same "
-        "episodes, with a 95% interval for the difference. A fault fires only if the agent gets as far as the call "
-        "that it sits on. Extra calls and ticks are over the episodes solved both ways."
+        "Success with hazards and, where the agent played them too, on the clean twins of the same episodes, with a "
+        "95% interval for the difference. Twins have the same tools and time limit: they are played with hazards none "
+        "where the hazards are the suite's own, and otherwise with the same hazards at rate 0. A fault fires only if "
+        "the agent gets as far as the call that it sits on. Extra calls and ticks are over the episodes solved both "
+        "ways."
     )
     return Table("hazards", "By hazard type", caption, _rows(comparison, "hazard", Column("Hazard"), overall=True))
 
 
 def by_workflow(comparison: Comparison) -> Table:
     rows = _rows(comparison, "workflow", Column("Workflow"))
-    return Table("workflows", "Hazards by workflow", "The same figures by the shape of the task's plan.", rows)
+    return Table(
+        "workflows", "Hazards by workflow", "The same figures by the shape of the task's plan.", rows, folded=True
+    )
 
 
 def by_form(comparison: Comparison) -> Table:
@@ -33,10 +41,12 @@ def by_form(comparison: Comparison) -> Table:
 def hints(comparison: Comparison) -> Table:
     rows: list[Row] = []
     for condition, title, hinted in comparison.entries():
-        if condition.overrides.get("hints", "none") == "none" or not _has_hazards(condition):
+        if not (_has_hints(condition) and _has_hazards(condition)):
             continue
-        others = {name: value for name, value in condition.overrides.items() if name != "hints"}
-        unhinted = [each for each in comparison.conditions if each.overrides in (others, {**others, "hints": "none"})]
+        others = condition.settings_without("hints")
+        unhinted = [
+            each for each in comparison.conditions if each.settings_without("hints") == others and not _has_hints(each)
+        ]
         if plain := next((each.agents[title] for each in unhinted if each.agents.get(title)), None):
             clean = _clean_twin(comparison, condition, title)
             shared = shared_episodes([hinted, plain, clean or plain])
@@ -66,19 +76,44 @@ def _recovered(clean: float | None, without: float | None, with_hints: float | N
     return (with_hints - without) / (clean - without)
 
 
+def _has_hints(condition: Condition) -> bool:
+    return bool(condition.settings.get("hints", "none") != "none")
+
+
 def _has_hazards(condition: Condition) -> bool:
-    if "hazards" in condition.overrides:
-        return condition.overrides["hazards"] != "none"
-    entries = condition.agents.values()
-    return any(results.total(_FAULTS) or results.counts(f"{TAG}hazard").keys() - {"none"} for results in entries)
+    if "hazards" in condition.settings:
+        hazards = HazardSettings.parse(condition.settings["hazards"])
+        return bool(hazards.types and hazards.rate)
+    return _is_tagged(condition) or any(results.total(_FAULTS) for results in condition.agents.values())
+
+
+def _is_tagged(condition: Condition) -> bool:
+    """Whether its episodes name a hazard. A suite's own keep their tags under hazards none."""
+    return any(results.counts(f"{TAG}hazard").keys() - {"none"} for results in condition.agents.values())
 
 
 def _clean_twin(comparison: Comparison, condition: Condition, title: str) -> Results | None:
     for other in comparison.conditions:
-        same_latency = other.overrides.get("latency") == condition.overrides.get("latency")
-        if same_latency and other.agents.get(title) and not _has_hazards(other):
-            return other.agents[title]
+        alike = other.settings_without("hazards", "hints") == condition.settings_without("hazards", "hints")
+        if alike and title in other.played and "hazards" in other.settings and not _has_hazards(other):
+            made_for_hazards = other.suite in SUITES and _is_tagged(other)
+            if are_twins(condition.settings.get("hazards"), other.settings["hazards"], made_for_hazards):
+                return other.agents[title]
     return None
+
+
+def are_twins(hazards: Any, clean: Any, made_for_hazards: bool) -> bool:
+    """Whether the setting `clean` gives the tools and time limits that `hazards` does. None is the suite's own.
+
+    To add hazards lengthens the limit and may add spare tools, unless the suite is `made_for_hazards` and has both.
+    """
+
+    def additions(setting: Any) -> tuple[bool, bool]:
+        parsed = HazardSettings.parse("none" if setting is None else setting)
+        passing = parsed.persistence != PERMANENT and all(name.startswith("execution") for name in parsed.types)
+        return bool(parsed.types), bool(parsed.types) and not passing
+
+    return made_for_hazards or additions(hazards) == additions(clean)
 
 
 def _rows(comparison: Comparison, tag: str, column: Column, overall: bool = False) -> list[Row]:
@@ -89,7 +124,9 @@ def _rows(comparison: Comparison, tag: str, column: Column, overall: bool = Fals
         clean = _clean_twin(comparison, condition, title)
         results = results.on(clean.episodes) if clean else results
         groups = {value: group for (value,), group in results.groups(TAG + tag) if value}
-        for value, group in {**({"all": results} if overall else {}), **groups}.items():
+        if overall and len(groups) != 1:
+            groups = {"all": results, **groups}
+        for value, group in groups.items():
             rows.append({CONDITION: condition.title, AGENT: title, column: value, **_figures(group, clean)})
     return rows
 

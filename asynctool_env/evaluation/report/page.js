@@ -1,7 +1,8 @@
 "use strict";
-// The episode viewer. Text from models and users reaches the page through textContent only; the one piece of markup,
-// the timelines, was escaped when it was drawn.
+// Tabs for long tables, and the episode viewer. Text from models and users reaches the page through textContent only;
+// the one piece of markup, the timelines, was escaped when it was drawn.
 
+const MOST_ROWS = 24;
 const byId = (id) => document.getElementById(id);
 const view = { index: null, condition: null, place: 0, stops: [], details: null, agent: null };
 
@@ -16,6 +17,26 @@ function element(tag, text, className = "") {
 
 function offer(select, titles) {
   select.replaceChildren(...titles.map((title, place) => new Option(title, place)));
+}
+
+function placeOfMost(numbers) {
+  return numbers.indexOf(Math.max(...numbers));
+}
+
+// A long table shows one condition at a time, beginning with the one that has the most rows. Print has them all.
+function addTabs(table) {
+  const bodies = [...table.tBodies];
+  if (bodies.length < 3 || table.rows.length <= MOST_ROWS) return;
+  const buttons = [...bodies.map((body) => body.rows[0].textContent), "all"].map((title) => element("button", title));
+  const choose = (chosen) => {
+    buttons.forEach((button, place) => button.setAttribute("aria-pressed", place === chosen));
+    bodies.forEach((body, place) => body.classList.toggle("aside", place !== chosen && chosen < bodies.length));
+  };
+  buttons.forEach((button, place) => (button.onclick = () => choose(place)));
+  const tabs = element("div", "", "tabs");
+  tabs.append(...buttons);
+  table.parentElement.before(tabs);
+  choose(placeOfMost(bodies.map((body) => body.rows.length)));
 }
 
 function placeOf(episode, sample) {
@@ -104,6 +125,7 @@ async function start() {
     return;
   }
   offer(byId("condition"), conditions.map((condition) => condition.title));
+  byId("condition").selectedIndex = placeOfMost(conditions.map((condition) => condition.agents));
   byId("condition").parentElement.hidden = conditions.length === 1;
   byId("condition").onchange = chooseCondition;
   byId("filter").onchange = chooseFilter;
@@ -114,6 +136,7 @@ async function start() {
   chooseCondition();
 }
 
+document.querySelectorAll("table").forEach(addTabs);
 start().catch((error) => {
   byId("status").textContent = `This browser cannot unpack the episodes: ${error.message}`;
 });

@@ -10,15 +10,16 @@ import base64
 import gzip
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from importlib import resources
 from string import Template
 from typing import Any
 
-from asynctool_env.evaluation.report.comparison import Comparison, setting_text
+from asynctool_env.evaluation.report.comparison import VARIABLES, Comparison, value_text
 from asynctool_env.evaluation.report.contents import tables_of
 from asynctool_env.evaluation.report.episodes import EpisodeReader
 from asynctool_env.evaluation.report.html_table import escape, to_html
+from asynctool_env.evaluation.report.trends import agents_in_order
 from asynctool_env.views.terminal import one_line
 
 BLOCK_SIZE = 16  # episodes
@@ -28,7 +29,8 @@ _COMPRESSION = 4
 def page(comparison: Comparison) -> Iterator[str]:
     tables, script = tables_of(comparison), _asset("page.js")
     links = [(table.name, table.title) for table in tables[:-1] if not table.folded]
-    sections = [to_html(table) for table in tables]
+    agents = agents_in_order(comparison)
+    sections = [to_html(table, agents) for table in tables]
     yield Template(_asset("page.html")).substitute(
         title=escape(comparison.title),
         subtitle=escape(_subtitle(comparison)),
@@ -49,7 +51,10 @@ def page(comparison: Comparison) -> Iterator[str]:
             for title, results in condition.agents.items()
         ]
         if plays:
-            conditions.append({"id": place, "title": one_line(condition.title), "plays": plays, "failures": failures})
+            title, agents_played = one_line(condition.title), len(condition.played)
+            conditions.append(
+                {"id": place, "title": title, "agents": agents_played, "plays": plays, "failures": failures}
+            )
     yield _packed("index", {"blockSize": BLOCK_SIZE, "conditions": conditions})
     yield f"<script>{script}</script>\n</body>\n</html>\n"
 
@@ -62,22 +67,30 @@ def _details(reader: EpisodeReader, plays: Sequence[Sequence[int]]) -> Iterator[
 
 
 def _subtitle(comparison: Comparison) -> str:
-    episodes, conditions = comparison.episodes, comparison.conditions
+    """What all conditions share."""
+    episodes, conditions = comparison.runs[0].settings["episodes"], comparison.conditions
     entries = [results for *_, results in comparison.entries()]
-    count, samples = max(len(each.episodes) for each in entries), max(each.run.settings["samples"] for each in entries)
+    one_suite = len(comparison.suites) == 1
+    counts = _range(len(results.episodes) for results in entries if len(results)) or "0"
+    tasks = _range(int(count) for results in entries for count in results.counts("task_count"))
+    samples = _range(results.run.settings["samples"] for results in entries)
     latencies = {latency for results in entries for latency in results.counts("latency")}
-    overrides = {"latency": min(latencies)} if len(latencies) == 1 else {}
-    overrides |= episodes["overrides"] if len(conditions) == 1 else {}
-    task_counts = sorted({int(count) for results in entries for count in results.counts("task_count")})
-    tasks = " to ".join(map(str, dict.fromkeys(task_counts[:1] + task_counts[-1:])))
+    shared = {"latency": min(latencies)} if len(latencies) == 1 and one_suite else {}
+    shared |= {name: value for name, value in conditions[0].settings.items() if name not in conditions[0].traits}
+    shared |= {name: value for name, value in episodes["overrides"].items() if name not in VARIABLES}
     facts = [
-        f"{episodes['split'].capitalize()} split, version {episodes['version']}",
-        f"{count:,} episode{'s' * (count != 1)}" + (f" of {tasks} tasks" if tasks not in ("", "1") else ""),
-        f"{samples} samples of each" if samples > 1 else "",
+        f"{episodes['split'].capitalize()} split" + f", version {episodes['version']}" * one_suite,
+        f"{counts} episode{'s' * (counts != '1')}" + (f" of {tasks} tasks" if tasks not in ("", "1") else ""),
+        f"{samples} samples of each" if samples != "1" else "",
         f"{len(conditions)} conditions" if len(conditions) > 1 else "",
-        *(f"{name.replace('_', ' ')} {setting_text(value)}" for name, value in overrides.items()),
+        *(f"{name.replace('_', ' ')} {value_text(name, value)}" for name, value in shared.items()),
     ]
     return " · ".join(filter(None, facts))
+
+
+def _range(numbers: Iterable[int]) -> str:
+    found = sorted(set(numbers))
+    return " to ".join(f"{number:,}" for number in dict.fromkeys(found[:1] + found[-1:]))
 
 
 def _asset(name: str) -> str:

@@ -34,7 +34,8 @@ def to_markdown(table: Table) -> str:
         if column.kind == "text":
             return markdown_text(column.write(value))
         number = column.write(value)
-        return f"{f'**{number}**' if column.stands_out(value) else number} {column.write_interval(value)}".rstrip()
+        interval = column.write_interval(value) * table.writes_intervals
+        return f"{f'**{number}**' if column.stands_out(value) else number} {interval}".rstrip()
 
     columns = table.columns
     lines = [

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import combinations, pairwise
 
 from asynctool_env.evaluation.report.comparison import Comparison
-from asynctool_env.evaluation.report.table import AGENT, CONDITION, EPISODES, Column, Row, Table
+from asynctool_env.evaluation.report.table import AGAINST, AGENT, CONDITION, EPISODES, SEES, Column, Row, Table
 from asynctool_env.evaluation.results import METRIC, Results
 from asynctool_env.evaluation.statistics import (
     mean_estimate,
@@ -19,7 +20,6 @@ from asynctool_env.evaluation.statistics import (
 )
 from asynctool_env.evaluation.summary import metric, second_try
 
-SEES, AGAINST = Column("Sees"), Column("Against")
 _MOST_K = 10  # further columns of pass^k are left to the CSV of all figures, but for the last
 
 
@@ -32,12 +32,12 @@ def leaderboard(comparison: Comparison) -> Table:
                 CONDITION: condition.title,
                 AGENT: title,
                 SEES: results.description["knowledge"],
-                EPISODES: len(results.episodes),
                 Column("Score", "score", plotted=True): score_of(results),
                 Column("Success", "percent"): success_of(results),
                 Column("Tasks", "percent"): metric(results, "task_success"),
-                Column("Ratio", "score", "Time / oracle's"): results.mean("time_ratio"),
-                Column("Episodes", "count", "Time / oracle's"): timed or None,
+                EPISODES: len(results.episodes),
+                Column("Ratio", "ratio", "Time / oracle's"): results.mean("time_ratio"),
+                Column("Solved", "count", "Time / oracle's"): timed or None,
                 Column("Tokens", "count"): results.tokens or None,
                 Column("Lost to outages", "count"): results.errors or None,
             }
@@ -51,15 +51,20 @@ def leaderboard(comparison: Comparison) -> Table:
 
 
 def _cautions(comparison: Comparison) -> Iterable[str]:
+    optima, uneven = Counter[str](), []
     for condition in comparison.conditions:
         entries = condition.agents.values()
-        where = f" ({condition.title})" if len(comparison.conditions) > 1 else ""
         labels = [results.counts("oracle" if results.description["is_oracle"] else "reference") for results in entries]
-        if most := max(labels, key=lambda counts: sum(counts.values())):
-            listed = ", ".join(f"{count} {label}" for label, count in most.items())
-            yield f"The oracle's schedules{where}: {listed}."
+        optima.update(max(labels, key=lambda counts: sum(counts.values())))
         if len({results.episodes.tobytes() for results in entries}) > 1:
-            yield f"Agents played different numbers of episodes{where}, so compare them by their paired differences."
+            uneven.append(condition.title)
+    several = len(comparison.conditions) > 1
+    if optima:
+        listed = ", ".join(f"{count:,} {label}" for label, count in optima.items())
+        yield f"The oracle's schedules{', over all conditions' * several}: {listed}."
+    if uneven:
+        where = f" ({'; '.join(uneven)})" * several
+        yield f"Agents played different numbers of episodes{where}, so compare them by their paired differences."
 
 
 def neighbours(comparison: Comparison) -> Table:
@@ -80,8 +85,7 @@ def all_pairs(comparison: Comparison) -> Table:
 def _pairs(comparison: Comparison, choose: Callable[[list[str]], Iterable[tuple[str, str]]]) -> list[Row]:
     rows: list[Row] = []
     for condition in comparison.conditions:
-        played = [title for title, results in condition.agents.items() if len(results)]
-        for first, second in choose(played):
+        for first, second in choose(list(condition.played)):
             difference = _difference(condition.agents[first], condition.agents[second])
             rows.append({CONDITION: condition.title, AGENT: first, AGAINST: second, **difference})
     return rows
@@ -97,8 +101,8 @@ def _difference(first: Results, second: Results) -> Row:
         EPISODES: len(scores),
         Column("Score", "score change", plotted=True): mean_estimate(scores - other_scores, -1.0, 1.0),
         Column("Success", "points"): share_difference(successes - other_successes),
-        Column("Ratio", "score", "Time"): math.fsum(ratios) / len(ratios) if len(ratios) else None,
-        Column("Episodes", "count", "Time"): len(ratios) or None,
+        Column("Ratio", "ratio", "Time"): math.fsum(ratios) / len(ratios) if len(ratios) else None,
+        Column("Solved", "count", "Time"): len(ratios) or None,
     }
 
 

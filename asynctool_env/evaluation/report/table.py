@@ -14,6 +14,7 @@ _FORMATS = {
     "count": (1, ",.0f"),
     "number": (1, ",.2f"),
     "score": (1, ".3f"),
+    "ratio": (1, ".3f"),
     "percent": (100, ".1f"),
     "points": (100, "+z.1f"),
     "score change": (1, "+z.3f"),
@@ -27,10 +28,11 @@ class Column(NamedTuple):
     group: str = ""  # a heading that neighbours share
     plotted: bool = False  # a page draws its estimates beside it
     shaded: bool = False  # a page shades each share by its size
+    note: str = ""  # on all its cells, such as their number of episodes
 
     @property
     def full_title(self) -> str:
-        return f"{self.group}: {self.title}" if self.group else self.title
+        return (f"{self.group}: " if self.group else "") + self.title + (f" ({self.note})" if self.note else "")
 
     @property
     def unit(self) -> str:
@@ -61,7 +63,8 @@ class Column(NamedTuple):
 
 Row = Mapping[Column, Any]  # text, a number, an `Estimate` or None
 
-CONDITION, AGENT, EPISODES = Column("Condition"), Column("Agent"), Column("Episodes", "count")
+CONDITION, AGENT, AGAINST, SEES = Column("Condition"), Column("Agent"), Column("Against"), Column("Sees")
+EPISODES = Column("Episodes", "count")
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,12 @@ class Table:
     caption: str
     rows: Sequence[Row]
     folded: bool = False  # a page shows it on request
+    axis: str = ""  # if given, what the columns of each group run along; a page draws them as curves
+    brief: bool = False  # intervals are left to CSV, as they are where curves show them
+
+    @property
+    def writes_intervals(self) -> bool:
+        return not (self.axis or self.brief)
 
     @property
     def columns(self) -> list[Column]:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import html
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from asynctool_env.core.calls import REFUSED
-from asynctool_env.views.terminal import one_line
+from asynctool_env.evaluation.report.svg import WIDTH, document, escape
 from asynctool_env.views.timeline_layout import (
     FAILED,
     FAILURES,
@@ -25,25 +24,20 @@ from asynctool_env.views.timeline_layout import (
     shortened,
 )
 
-WIDTH = 960
 _LEFT, _RIGHT = 64, WIDTH - 24
 _LANE, _BAR, _TASK_GAP, _WAITS, _HEADING, _AXIS, _KEY_LINE = 17, 15, 6, 14, 30, 22, 20
 _CHARACTER_WIDTH = 5.2  # on average, in a bar's label
-# Every rule is under the root's class, since a page applies an inline SVG's style to all that it holds.
-_STYLE = "".join(
-    f".timelines {rule}"
-    for rule in (
-        f"{{font:11px Helvetica,Arial,sans-serif;fill:{INK}}}",
-        ".agent{font-size:13px;font-weight:600}",
-        f".muted{{fill:{MUTED};font-size:11px;font-weight:400}}",
-        ".label{font-size:10px;pointer-events:none}",
-        f".grid{{stroke:{GRID}}}",
-        f".idle{{stroke:{IDLE};stroke-width:6}}",
-        f".failed{{stroke:{FAILED};stroke-width:1.5}}",
-        f".unfinished{{stroke:{MUTED};stroke-dasharray:3 2;fill-opacity:.35}}",
-        f".unsolved{{fill:{FAILED}}}",
-        f".end{{stroke:{MUTED};stroke-dasharray:2 2}}",
-    )
+_RULES = (
+    f"{{font:11px Helvetica,Arial,sans-serif;fill:{INK}}}",
+    ".agent{font-size:13px;font-weight:600}",
+    f".muted{{fill:{MUTED};font-size:11px;font-weight:400}}",
+    ".label{font-size:10px;pointer-events:none}",
+    f".grid{{stroke:{GRID}}}",
+    f".idle{{stroke:{IDLE};stroke-width:6}}",
+    f".failed{{stroke:{FAILED};stroke-width:1.5}}",
+    f".unfinished{{stroke:{MUTED};stroke-dasharray:3 2;fill-opacity:.35}}",
+    f".unsolved{{fill:{FAILED}}}",
+    f".end{{stroke:{MUTED};stroke-dasharray:2 2}}",
 )
 
 
@@ -54,18 +48,9 @@ class Panel(NamedTuple):
 
 
 def draw_svg(panels: Sequence[Panel]) -> str:
-    """A file of its own, which may also stand inline in a page."""
     figure = _Figure(panels)
     body = "".join([*(part for panel in panels for part in figure.panel(panel)), *figure.key()])
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" class="timelines" width="{WIDTH}" height="{figure.y}" '
-        f'viewBox="0 0 {WIDTH} {figure.y}" role="img" aria-label="Timelines of tool calls">'
-        f'<style>{_STYLE}</style><rect width="100%" height="100%" fill="#fff"/>{body}</svg>\n'
-    )
-
-
-def _escape(text: object) -> str:
-    return html.escape(one_line(str(text)).replace("\ufffe", "").replace("\uffff", ""))  # those two are not XML
+    return document("timelines", "Timelines of tool calls", figure.y, _RULES, body)
 
 
 def _diamond(x: float, y: float) -> str:
@@ -95,7 +80,7 @@ class _Figure:
         solved = sum(task["solved"] for task in tasks.values())
         facts = f"score {panel.info['score']:.3f} · {solved} of {len(tasks)} solved · {timeline['time']:d} ticks"
         yield (
-            f'<text class="agent" x="{_LEFT}" y="{self.y + _HEADING - 9}">{_escape(shortened(panel.title, 80))}'
+            f'<text class="agent" x="{_LEFT}" y="{self.y + _HEADING - 9}">{escape(shortened(panel.title, 80))}'
             f'<tspan class="muted" dx="12">{facts}</tspan></text>'
         )
         self.y += _HEADING
@@ -120,7 +105,7 @@ class _Figure:
 
     def _row(self, row: Row, outcome: Mapping[str, Any] | None, time_limit: int) -> Iterator[str]:
         top, height = self.y, len(row.lanes) * _LANE + _TASK_GAP
-        name = _escape(shortened(row.task["id"], 8)) if row.task else "other"
+        name = escape(shortened(row.task["id"], 8)) if row.task else "other"
         weight = f" \N{MULTIPLICATION SIGN}{outcome['weight']:g}" if outcome and outcome["weight"] != 1 else ""
         self._used.update(["weight"] * bool(weight))
         style = ' class="unsolved"' if outcome and not outcome["solved"] else ""
@@ -150,10 +135,10 @@ class _Figure:
         details = f"{name}: {status}, ticks {bar['start']} to {bar['end']}" + (f"; hazard: {fault}" if fault else "")
         yield (
             f'<rect class="{kind}" x="{x:.1f}" y="{y}" width="{width:.1f}" height="{_BAR}" rx="2" fill="{fill}">'
-            f"<title>{_escape(details)}</title></rect>"
+            f"<title>{escape(details)}</title></rect>"
         )
         if status != "answer" and (label := shortened(name, int((width - 6) / _CHARACTER_WIDTH))):
-            yield f'<text class="label" x="{x + 4:.1f}" y="{y + 11}">{_escape(label)}</text>'
+            yield f'<text class="label" x="{x + 4:.1f}" y="{y + 11}">{escape(label)}</text>'
         if fault:
             self._used.add("hazard")
             yield _corner(x + width, y)
@@ -176,7 +161,7 @@ class _Figure:
             width = 38 + 6 * min(len(meaning), 30)
             if x + width > WIDTH:
                 x, self.y = _LEFT, self.y + _KEY_LINE
-            text = f'<text class="muted" x="21">{_escape(shortened(meaning, 30))}</text>'
+            text = f'<text class="muted" x="21">{escape(shortened(meaning, 30))}</text>'
             yield f'<g transform="translate({x:.0f} {self.y})">{mark}{text}</g>'
             x += width
         self.y += 12
