@@ -1,6 +1,7 @@
 """Agents: rules, solvers, learned policies and language models."""
 
+from asynctool_env.core.errors import Outage
 from asynctool_env.core.lazy import lazy_names
 
-__all__ = ["Agent"]
+__all__ = ["Agent", "Outage"]
 __getattr__ = lazy_names(__name__, {"Agent": "agent"})

@@ -17,7 +17,7 @@ from asynctool_env.core.errors import InputError, unknown
 #: Each call gives an agent for one episode at a time. What is costly, such as a model, is shared between them.
 Factory = Callable[[], Agent]
 
-_RULES = {
+RULES: dict[str, rules.Rule] = {
     "sequential": rules.sequential,
     "critical-path": rules.critical_path,
     "weighted-shortest": rules.weighted_shortest,
@@ -33,7 +33,7 @@ _CLASSES = {
     "retrying": {"tools": "recovery:Retrying"},
     "careful": {"tools": "recovery:Careful"},
 }
-NAMES = (*_RULES, *_CLASSES, "learned", "learned:PATH", "llm:MODEL", "hf:MODEL", "py:MODULE.NAME")
+NAMES = (*RULES, *_CLASSES, "learned", "learned:PATH", "llm:MODEL", "hf:MODEL", "py:MODULE.NAME")
 
 
 def agent_factory(name: str, world: str = "tools", **model_settings: Any) -> Factory:
@@ -47,8 +47,8 @@ def agent_factory(name: str, world: str = "tools", **model_settings: Any) -> Fac
         return _load("llm:llm_factory")(kind, argument, world, **model_settings)
     if colon and kind == "py":
         return _users_agent(argument)
-    if name in _RULES and world == "tools":
-        return partial(rules.RuleAgent, _RULES[name])
+    if name in RULES and world == "tools":
+        return partial(rules.RuleAgent, RULES[name])
     if world in _CLASSES.get(name, ()):
         return _load(_CLASSES[name][world])
     if name in NAMES:

@@ -9,9 +9,11 @@ import secrets
 import sys
 import time
 from collections.abc import Mapping
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
+from asynctool_env.baselines.catalogue import NAMES
 from asynctool_env.cli.model_options import add_model_arguments, model_settings
 from asynctool_env.cli.options import add_suite_arguments, positive, suite_settings
 from asynctool_env.core.errors import InputError, Outage
@@ -20,10 +22,7 @@ from asynctool_env.suites.episodes import SPLITS
 from asynctool_env.views.terminal import one_line
 
 REPORT_FILE = "report.html"
-_AGENT_HELP = (
-    "random, sequential, round-robin, critical-path, weighted-shortest, lookahead, oracle, learned, learned:PATH, "
-    "llm:MODEL, hf:MODEL, py:MODULE.NAME and more; repeat the flag for several (default: the built-in agents)"
-)
+_AGENT_HELP = f"{', '.join(NAMES)}; repeat the flag for several (default: the built-in agents that suit the suite)"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,7 +45,8 @@ def run(arguments: argparse.Namespace) -> None:
     from asynctool_env.evaluation.report import write_report
 
     folder = arguments.out or _fresh_folder(arguments.suite)
-    summaries = _evaluate(arguments, folder)
+    with redirect_stdout(sys.stderr if arguments.json else sys.stdout):  # an agent may print
+        summaries = _evaluate(arguments, folder)
     if arguments.json:
         print(json.dumps(summaries, indent=2), flush=True)
     else:

@@ -54,7 +54,7 @@ def _next_reply(env: Any) -> str:
             menu = _show_options(env)
         elif line == "timeline":
             print(env.render())
-        elif line.isascii() and line.isdigit() and 0 < int(line[:9]) <= len(menu):
+        elif line.isascii() and line.isdigit() and len(line) < 9 and 0 < int(line) <= len(menu):
             return menu[int(line) - 1]
         elif line != "help" and (getattr(env.engine.scenario, "domain", None) or _holds_call(line)):
             return line

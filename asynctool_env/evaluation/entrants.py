@@ -6,6 +6,7 @@ import copy
 import hashlib
 import importlib.util
 import json
+import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -51,12 +52,28 @@ class Entrant:
             "tries": tries_asked(agent),
             "env_settings": plain_data(getattr(agent, "env_settings", {})),
         }
-        if isinstance(self.given, str) and self.given.startswith("learned:"):
-            weights = Path(self.given.partition(":")[2])
-            if weights.is_file():
-                with weights.open("rb") as file:
-                    description["weights"] = hashlib.file_digest(file, "sha256").hexdigest()
+        if files := _weight_files(self.given):
+            description["weights"] = _digest(files)
         return description
+
+
+def _weight_files(given: Any) -> list[Path]:
+    """Those of `learned:PATH` and `hf:FOLDER`. Training further replaces them under the same name."""
+    kind, _, place = given.partition(":") if isinstance(given, str) else ("", "", "")
+    if kind not in ("learned", "hf") or not place:
+        return []
+    path = Path(place.partition("?")[0] if kind == "hf" else os.path.expanduser(place))
+    if os.path.isdir(path):
+        return sorted(path.glob("*.safetensors" if kind == "hf" else "*.npz"))
+    return [file for file in (path, Path(f"{path}.zip")) if kind == "learned" and os.path.isfile(file)][:1]
+
+
+def _digest(files: Iterable[Path]) -> str:
+    digest = hashlib.sha256()
+    for path in files:
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()
 
 
 def tries_asked(agent: Any) -> int:

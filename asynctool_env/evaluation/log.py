@@ -14,6 +14,7 @@ from asynctool_env.core.errors import InputError
 FORMAT_VERSION = 1
 SETTINGS_FILE, LOG_FILE = "run.json", "episodes.jsonl"
 MAX_LINE = 256 * 2**20  # bytes
+MAX_PLAYS = 10**8  # of one agent
 
 Record = dict[str, Any]
 
@@ -63,8 +64,8 @@ class Run:
             _check_fields(record, _KEY)
             if record["agent"] not in self.settings["agents"]:
                 raise ValueError(f"{SETTINGS_FILE} has no agent {record['agent']!r:.80}")
-            if record["episode"] < 0 or record["sample"] < 0:
-                raise ValueError("an episode and a sample are numbered from 0")
+            if not (0 <= record["episode"] < MAX_PLAYS and 0 <= record["sample"] < MAX_PLAYS):
+                raise ValueError(f"an episode and a sample are numbered from 0, and below {MAX_PLAYS:,}")
             if "outage" not in record:
                 _check_fields(record, _FACTS)
                 for attempt in tries_of(record):
@@ -89,6 +90,11 @@ def read_run(path: str | os.PathLike[str]) -> Run:
         settings = _parse(file.read_bytes())
         _check_fields(settings, _SETTINGS)
         _check_fields(settings["episodes"], _EPISODES)
+        if min(settings["count"], settings["samples"], len(settings["agents"])) < 1:
+            raise ValueError("a run has at least one episode, one sample and one agent")
+        software = settings.get("software", [])
+        if not (isinstance(software, list) and all(isinstance(versions, dict) for versions in software)):
+            raise ValueError("'software' is of the wrong type")
         for description in settings["agents"].values():
             _check_fields(description, _AGENT)
     except ValueError as error:

@@ -14,15 +14,15 @@ from typing import Any
 from asynctool_env.baselines.models.connection import public_address
 from asynctool_env.core.errors import InputError
 from asynctool_env.evaluation.entrants import default_entrants, entrants_of, plain_data
-from asynctool_env.evaluation.log import Record
-from asynctool_env.evaluation.log_writer import LogWriter, open_log
+from asynctool_env.evaluation.log import MAX_PLAYS, Record
+from asynctool_env.evaluation.log_writer import CONNECTION_SETTINGS, LogWriter, open_log
 from asynctool_env.evaluation.player import Job, Player, Setup
 from asynctool_env.evaluation.pools import InlinePool, Pool, ThreadPool
 from asynctool_env.evaluation.progress import Progress
 from asynctool_env.evaluation.summary import summarise_run
 from asynctool_env.suites.episodes import Episodes
 
-MAX_CONCURRENCY, MAX_PLAYS = 4096, 10**8
+MAX_CONCURRENCY = 4096
 OUTAGES_IN_A_ROW = 20  # after which a server is taken to be down, rather than waited for in every episode
 
 
@@ -69,6 +69,8 @@ def evaluate(
         display = stack.enter_context(closing(Progress(progress)))
         entrants = default_entrants(source, count, display.note) if agents is None else entrants_of(agents)
         model = dict(model_settings or {}) if any(entrant.is_model for entrant in entrants) else {}
+        if unused := sorted(set(model_settings or ()) - {*model, *CONNECTION_SETTINGS}):
+            display.note(f"ignoring {', '.join(unused)}: model settings are for llm: and hf: agents only")
         concurrent = bool(cluster) or (concurrency or 1) > 1
         player = Player(Setup(suite, split, toolkits, overrides, entrants, model, second_try, concurrent), source)
         settings = {

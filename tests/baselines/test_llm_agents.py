@@ -7,13 +7,14 @@ import jsonschema
 import pytest
 from support.scripted_model import Table, settings_of
 
+from asynctool_env.baselines import Outage
 from asynctool_env.baselines.agent import knowledge, make_env, play
 from asynctool_env.baselines.catalogue import agent_factory
 from asynctool_env.baselines.llm.demonstration import ToolsTeacher, demonstrate
 from asynctool_env.baselines.llm.factory import class_for
 from asynctool_env.baselines.llm.menu import read_choice
 from asynctool_env.baselines.llm.schemas import call_schema, reply_schema
-from asynctool_env.baselines.models import Completion, ContextOverflow, Outage
+from asynctool_env.baselines.models import Completion, ContextOverflow
 from asynctool_env.core.errors import InputError
 from asynctool_env.suites.episodes import Episodes
 from asynctool_env.suites.files import write_suite

@@ -22,7 +22,7 @@ torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 
 TOOLS = [{"type": "function", "function": {"name": "add", "parameters": {"type": "object", "properties": {}}}}]
-TOOL_TEMPLATE = (Path(__file__).parents[2] / "baselines/tool_template.jinja").read_text()
+TOOL_TEMPLATE = (Path(__file__).parents[2] / "asynctool_env/integrations/tool_template.jinja").read_text()
 # Large weights make each token depend on the whole context, so that a wrong mask or position shows.
 SHAPE = {
     "vocab_size": 49152,

@@ -12,7 +12,8 @@ import pytest
 from support import mock_server as mock
 from support.mock_server import MockServer, Raw
 
-from asynctool_env.baselines.models import ContextOverflow, Outage, ServerModel, server
+from asynctool_env.baselines import Outage
+from asynctool_env.baselines.models import ContextOverflow, ServerModel, server
 from asynctool_env.core.actions import Call
 from asynctool_env.core.errors import InputError
 from asynctool_env.views.replies import ReplyError, parse_reply

@@ -39,7 +39,14 @@ def test_each_command_without_out_gets_a_fresh_folder_and_ends_with_its_report(c
         assert Path(lines[-1].removeprefix("Report: ")).is_file()
     assert len(list(Path("runs").iterdir())) == 2
     assert main(["report", *map(str, Path("runs").iterdir()), "--out", "tables/all.md"]) == 0
-    assert "## Paired differences" in Path("tables/all.md").read_text(encoding="utf-8")
+    assert "| sequential | plan |" in Path("tables/all.md").read_text(encoding="utf-8")
+
+
+def test_what_an_agent_prints_stays_out_of_the_json_and_unused_model_flags_are_named(capsys):
+    assert main([*TINY, "--json", "--agent", "py:support.players.Chatty", "--tokens-per-tick", "5"]) == 0
+    out, err = capsys.readouterr()
+    assert len(json.loads(out)) == 1
+    assert "giving up" in err and "ignoring tokens_per_tick" in err
 
 
 def test_escapes_and_markup_in_a_name_reach_the_terminal_as_text(capsys):
@@ -58,6 +65,7 @@ def test_escapes_and_markup_in_a_name_reach_the_terminal_as_text(capsys):
         (["eval", "--suite", "tini"], "did you mean 'tiny'"),
         (["eval", "--split", "train"], "endless"),
         ([*TINY, "--agent", "random", "--cluster", "nonsense://127.0.0.1:1"], "Dask scheduler|'cluster' extra"),
+        ([*TINY, "--agent", "llm:m?base-url=http://me:secret@127.0.0.1:1/v1"], "use --base-url"),
         (["report", "missing"], "is not a run"),
         (["report", ".", "--out", "report.pdf"], "must end in"),
         (["report", ".", "--table", "leaderboard"], ".csv or .md"),

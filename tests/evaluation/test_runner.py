@@ -129,6 +129,30 @@ def test_other_settings_on_the_same_folder_are_refused(tmp_path, change, cause):
     assert {file.name: file.read_bytes() for file in tmp_path.iterdir()} == before
 
 
+@pytest.mark.parametrize(
+    ("agent", "file"),
+    [("hf:model?mode=menu", "model/model.safetensors"), ("learned:model", "model/policy.npz"), ("learned:m", "m.zip")],
+)
+def test_weights_that_were_trained_further_do_not_resume_a_run(tmp_path, monkeypatch, agent, file):
+    monkeypatch.setattr("asynctool_env.evaluation.entrants.agent_factory", lambda *_: Quitter)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "model").mkdir()
+    (tmp_path / file).write_text("early")
+    tiny(agent, "run", episodes=1)
+    tiny(agent, "run", episodes=2)
+    (tmp_path / file).write_text("later")
+    with pytest.raises(InputError, match="weights of"):
+        tiny(agent, "run", episodes=2)
+
+
+@pytest.mark.parametrize("damage", [{"agents": {}}, {"samples": 0}, {"software": 3}])
+def test_damaged_settings_are_refused(tmp_path, damage):
+    tiny(Quitter, tmp_path, episodes=1)
+    (tmp_path / "run.json").write_text(json.dumps({**read_run(tmp_path).settings, **damage}))
+    with pytest.raises(InputError, match=r"run\.json: "):
+        read_run(tmp_path)
+
+
 def test_a_model_may_move_but_not_change_and_its_key_stays_out_of_the_log(tmp_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-secret-1234567890")
     with MockServer("finish()") as first, MockServer("finish()") as second:

@@ -20,6 +20,11 @@ class Quitter:
         return Finish()
 
 
+class Chatty(Quitter):
+    def reset(self, observation):
+        print("giving up")
+
+
 class Moody(RuleAgent):
     """Gives up on a third of the episodes, by its seed, and solves the others. Each try costs it ten tokens."""
 

@@ -38,6 +38,9 @@ class ModelAgent:
         self._memory: str | None = None  # of a failed try, for the next reset alone
         self._stopped: str | None = None
 
+    def reset(self, observation: Any, *args: Any, **grants: Any) -> None:
+        raise NotImplementedError
+
     def _open(self, seed: int, system: str, opening: str) -> None:
         """Begin a chat. What is the same in every episode comes first, since servers reuse a common prefix."""
         if self._memory is None:  # a second try goes on counting

@@ -118,7 +118,7 @@ class KitchenTeacher(Teacher):
         from asynctool_env.baselines.kitchen_oracle import KitchenOracle
 
         oracle = KitchenOracle()
-        env = make_env(oracle, self.env.episodes)  # type: ignore[arg-type]
+        env = make_env(oracle, self.env.episodes)
         play(oracle, env, episode)
         self._actions: list[Action] = [action for _, action in env.engine.actions]
         return super().play(episode)

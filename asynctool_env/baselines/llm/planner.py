@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from asynctool_env.baselines import rules
+from asynctool_env.baselines.catalogue import RULES
 from asynctool_env.baselines.llm import prompts
 from asynctool_env.baselines.llm.base import ModelAgent, dump, user, whole_text
 from asynctool_env.baselines.llm.executor import Executor
@@ -16,12 +16,6 @@ from asynctool_env.core.actions import Action, Finish, Think, Unreadable
 from asynctool_env.core.tool_spec import _type_name
 from asynctool_env.views.conversation import Message
 from asynctool_env.views.replies import ReplyError
-
-_RULES: dict[str, rules.Rule] = {
-    "weighted-shortest": rules.weighted_shortest,
-    "critical-path": rules.critical_path,
-    "sequential": rules.sequential,
-}
 
 
 class GraphAgent(ModelAgent):
@@ -37,7 +31,7 @@ class GraphAgent(ModelAgent):
     def __init__(self, model: Model, settings: Settings, demonstration: Sequence[Message] = ()) -> None:
         super().__init__(model, settings, demonstration)
         self.env_settings = {}
-        self._rule = _RULES[settings.scheduler] if settings.mode == "hybrid" else None
+        self._rule = RULES[settings.scheduler] if settings.mode == "hybrid" else None
 
     def reset(self, observation: Mapping[str, Any], seed: int) -> None:
         settings = self.settings

@@ -92,6 +92,8 @@ def read_settings(argument: str, given: Mapping[str, Any]) -> tuple[str, Setting
         name, _, text = pair.partition("=")
         name = name.replace("-", "_")
         values[name] = from_text(name, urllib.parse.unquote(text))
+        if name == "base_url" and {"@", "?"} & set(str(values[name])):
+            raise InputError("an agent's name goes into logs, and this base URL may hold a secret: use --base-url")
     for name in values.keys() - Settings.__dataclass_fields__.keys():
         raise InputError(unknown("model setting", name, Settings.__dataclass_fields__))
     return model, Settings(**values)

@@ -3,6 +3,5 @@
 from asynctool_env.baselines.models.local import LocalModel
 from asynctool_env.baselines.models.protocol import Completion, ContextOverflow, Model
 from asynctool_env.baselines.models.server import ServerModel
-from asynctool_env.core.errors import Outage
 
-__all__ = ["Completion", "ContextOverflow", "LocalModel", "Model", "Outage", "ServerModel"]
+__all__ = ["Completion", "ContextOverflow", "LocalModel", "Model", "ServerModel"]
