@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 from asynctool_env.core.hazards import Hazard
@@ -35,7 +36,11 @@ class CallRecord:
     spare: str | None = None  # the name that the agent used, if that is a spare of `tool`
     struck: tuple[Aim, ...] = ()  # the hazards that will change its content
     fired: tuple[Hazard, ...] = ()  # the hazards that made its result differ from the clean tool's
+    flat: bool = False  # its arguments are all scalars, so a shallow copy of them shares nothing
     unnamed: bool = False  # it was refused and named no task, so its result names none
 
     def copy(self) -> CallRecord:
-        return CallRecord(*[getattr(self, name) for name in self.__slots__])
+        return CallRecord(*_fields_of(self))
+
+
+_fields_of = attrgetter(*CallRecord.__dataclass_fields__)

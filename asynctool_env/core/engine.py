@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Mapping
-from functools import lru_cache, partial
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -20,7 +20,7 @@ from asynctool_env.core.plan import Plan, TaskPlan
 from asynctool_env.core.scenario import Scenario, Task
 from asynctool_env.core.scoring import task_cost, task_score
 from asynctool_env.core.task_run import TaskRun
-from asynctool_env.core.tool_spec import BadArguments, ToolSpec
+from asynctool_env.core.tool_spec import BadArguments
 
 _due = operator.attrgetter("end")
 
@@ -32,13 +32,6 @@ class _Refusal(Exception):
 def call_key(task_id: str, tool: str, arguments: Mapping[str, Any]) -> int:
     """What a call's draws depend on, besides the seed and the attempt. `arguments` are validated."""
     return text_key(canonical([task_id, tool, arguments]))
-
-
-@lru_cache(maxsize=16_384, typed=True)
-def _describe_tool(spec: ToolSpec, service: str, expected: float) -> ReadOnly:
-    return ReadOnly(
-        name=spec.name, description=spec.description, parameters=spec.schema, service=service, expected=expected
-    )
 
 
 class Engine:
@@ -108,7 +101,8 @@ class Engine:
         if distorter := run.distorter:
             arguments, exposed = distorter.distortions.admit(call.tool, call.arguments)
         else:
-            arguments = task.specs[call.tool].normalise(call.arguments)
+            spec = task.specs[call.tool]
+            arguments, record.flat = spec.normalise(call.arguments), spec.is_flat
         record.arguments = arguments
         service, tool_latency = task.tools[call.tool]
         if not self.free[service]:
@@ -159,8 +153,10 @@ class Engine:
 
     def _wait(self, ticks: int | None) -> None:
         if ticks is None:
-            events = [*map(_due, self.pending), self.coming[-1].arrival] if self.coming else map(_due, self.pending)
-            self._advance(min(events, default=self.time + 1))
+            events = [*map(_due, self.pending)]
+            if self.coming:
+                events.append(self.coming[-1].arrival)
+            self._advance(min(events) if events else self.time + 1)
         elif ticks < 1:
             raise _Refusal("ticks must be 1 or more; leave it out to wait for the next result")
         else:
@@ -210,9 +206,10 @@ class Engine:
     def _advance(self, time: int) -> None:
         scenario, plan = self.scenario, self.plan
         time = self.time = plan.time = min(time, scenario.time_limit)
-        for record in sorted(self.pending, key=_due):  # the sort is stable, so ties keep their order of issue
-            if record.end > time:
-                break
+        due = [record for record in self.pending if record.end <= time]
+        if len(due) > 1:
+            due.sort(key=_due)  # the sort is stable, so ties keep their order of issue
+        for record in due:
             self._deliver(record)
         while self.coming and self.coming[-1].arrival <= time:
             task = self.coming.pop()
@@ -271,7 +268,7 @@ class Engine:
                     "id": record.id,
                     "task": record.task,
                     "tool": record.spare or record.tool,
-                    "arguments": copy_json(record.arguments),
+                    "arguments": record.arguments.copy() if record.flat else copy_json(record.arguments),
                     "elapsed": time - record.start - 1,
                     "expected": record.expected,
                 }
@@ -291,11 +288,14 @@ class Engine:
 
     def _describe_task(self, run: TaskRun) -> ReadOnly:
         task, specs, expected = run.task, run.task.specs, self.scenario.latency.expected
-        tools = ReadOnlyList(
-            [_describe_tool(specs[name], service, expected(latency)) for name, (service, latency) in task.tools.items()]
-        )
+        tools = [
+            ReadOnly(specs[name].described, service=service, expected=expected(latency))
+            for name, (service, latency) in task.tools.items()
+        ]
         deadline = self.scenario.deadline(task)
-        return ReadOnly(id=task.id, request=task.request, weight=task.weight, deadline=deadline, tools=tools)
+        return ReadOnly(
+            id=task.id, request=task.request, weight=task.weight, deadline=deadline, tools=ReadOnlyList(tools)
+        )
 
     # Scoring
 

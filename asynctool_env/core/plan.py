@@ -27,20 +27,20 @@ class TaskPlan:
         self.steps, self._specs = task.plan, task.specs
         self.services: list[str | None] = []
         self.expected: list[float] = []
-        self.successors: list[list[int]] = [[] for _ in self.steps]
-        for index, step in enumerate(self.steps):
-            offer = None if step.tool == ANSWER else task.tools[step.tool]
-            self.services.append(offer.service if offer else None)
-            self.expected.append(latency.expected(offer.latency) if offer else 0)
-            for earlier in step.after:
-                self.successors[earlier].append(index)
+        self.successors: list[list[int]] = []
         self.status = [BLOCKED] * len(self.steps)
         self.results: list[Any] = [None] * len(self.steps)
         self.ready: dict[int, Call | Answer] = {}  # the action that starts each ready step
         self.running: dict[str, tuple[int, int]] = {}  # by call id: the step, and the tick at which it started
         self._tails: list[float] | None = None
-        for index, step in enumerate(self.steps):
-            if not step.after:
+        for index, (tool, _, after) in enumerate(self.steps):
+            service, ticks = (None, 0) if tool == ANSWER else task.tools[tool]
+            self.services.append(service)
+            self.expected.append(0 if service is None else latency.expected(ticks))
+            self.successors.append([])
+            for earlier in after:
+                self.successors[earlier].append(index)
+            if not after:
                 self._make_ready(index)
 
     def copy(self) -> TaskPlan:

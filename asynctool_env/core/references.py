@@ -68,7 +68,11 @@ def _fill(template: Any, results: Sequence[Any]) -> Any:
             value = key.apply(value) if type(key) is Pick else value[key]
         return value
     if kind is dict:
-        return {key: item if type(item) is str else _fill(item, results) for key, item in template.items()}
+        filled = template.copy()
+        for key, item in template.items():
+            if type(item) is not str:
+                filled[key] = _fill(item, results)
+        return filled
     if kind is list:
         return [_fill(item, results) for item in template]
     if kind is Combine:

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from typing import Annotated, Any, Literal, NamedTuple, NotRequired, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, NamedTuple, NotRequired, cast, get_args, get_origin, get_type_hints
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
@@ -96,7 +96,7 @@ class ToolSpec:
         for name, (annotation, description, default) in self.parameters.items():
             hint: Any = Annotated[annotation, Field(description=description)] if description else annotation
             fields[name] = hint if default is REQUIRED else NotRequired[Annotated[hint, Field(default)]]
-        arguments: Any = TypedDict("Arguments", fields)  # type: ignore[misc]
+        arguments = cast(Any, TypedDict)("Arguments", fields)
         arguments.__pydantic_config__ = _CONFIG
         return TypeAdapter(arguments)
 
@@ -115,6 +115,11 @@ class ToolSpec:
         schema = self._adapter.json_schema(schema_generator=_WithoutTitles)
         del schema["title"]
         return read_only(schema)
+
+    @cached_property
+    def described(self) -> Mapping[str, Any]:
+        """The tool in OpenAI's form."""
+        return {"name": self.name, "description": self.description, "parameters": self.schema}
 
     @cached_property
     def signature(self) -> str:

@@ -121,7 +121,7 @@ class WorldEnv(gym.Env[dict[str, Any], Action], Generic[EngineT]):
         if engine.done:
             raise gym.error.ResetNeeded("the episode has ended: call reset() before step()")
         engine.step(action)
-        info = self.outcome() if engine.done else {}
+        info: dict[str, Any] = self.outcome() if engine.done else {}
         if self.reward == "final":
             reward = info.get("score", 0.0)
         else:

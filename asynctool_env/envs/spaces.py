@@ -127,7 +127,7 @@ def _write(space: Any, index: int, value: Any, shared_memory: Sequence[Any]) -> 
     shared_memory[index].value = _encode(json.dumps(value))
 
 
-@flattening.flatten.register(AnyText)
+@flattening.flatten.register(AnyText)  # type: ignore[misc]
 def _flatten(space: AnyText, x: str) -> np.ndarray:
     """UTF-8 bytes, each plus one, padded with zeros."""
     flat = np.zeros(CAPACITY, np.int32)
@@ -136,7 +136,7 @@ def _flatten(space: AnyText, x: str) -> np.ndarray:
     return flat
 
 
-@flattening.unflatten.register(AnyText)
+@flattening.unflatten.register(AnyText)  # type: ignore[misc]
 def _unflatten(space: AnyText, x: np.ndarray) -> str:
     return (x[x > 0] - 1).astype(np.uint8).tobytes().decode("utf-8", "surrogatepass")
 

@@ -53,10 +53,11 @@ def evolve(book: TemplateBook, dice: Dice, shape: Shape, tools: Mapping[str, Off
 
 def workflow_of(plan: tuple[Step, ...]) -> str:
     """Whether a plan's calls are "sequential", "parallel" or "mixed"."""
-    calls = [step for step in plan if step.tool != ANSWER]
-    if all(index - 1 in step.after for index, step in enumerate(calls) if index):
-        return "sequential"
-    return "mixed" if any(step.after for step in calls) else "parallel"
+    calls = plan[:-1] if plan[-1].tool == ANSWER else plan
+    for index in range(1, len(calls)):
+        if index - 1 not in calls[index].after:
+            return "mixed" if any(step.after for step in calls) else "parallel"
+    return "sequential"
 
 
 @cache
@@ -141,7 +142,7 @@ class _Evolution(Draft):
     def _share(self, kinds: tuple[str, ...], calls: int) -> list[int | Mention]:
         if not calls:
             return [0] * len(kinds)
-        return list(self.dice.pick(_shares(self.book, kinds, calls, self.shape.workflow != "sequential")))
+        return [*self.dice.pick(_shares(self.book, kinds, calls, self.shape.workflow != "sequential"))]
 
     def _write(self, piece: Piece, orders: list[int | Mention]) -> Any:
         self._used.append(piece)
@@ -214,22 +215,21 @@ class _Evolution(Draft):
 
     def _filter(self, task: Task) -> None:
         """Execute the plan, and discard the task unless it has exactly one right outcome that needs every call."""
-        reference = task.reference
+        reference, request = task.reference, task.request
         for kind, mention in self._mentions:
-            key = self.book.kinds[kind].key
-            if mention.sources and key in mention.record:
+            if mention.sources and (key := self.book.kinds[kind].key) in mention.record:
                 found = fill(mention.template, reference.results)
-                if found != mention.record[key] or str(found) in task.request:
+                if found != mention.record[key] or str(found) in request:
                     raise _Discard
-        if task.asks_answer and any(
-            str(fill(q.value.template, reference.results)) in task.request for q in self.questions
-        ):
-            raise _Discard
+        for question in self.questions:
+            if str(fill(question.value.template, reference.results)) in request:
+                raise _Discard
         calls = task.reference_calls
-        if any(calls.count(call) > 1 for call in calls):
+        if max(map(calls.count, calls)) > 1:
             raise _Discard
-        # Only a branch about the same thing can make the outcome depend on the order of calls.
-        if self._reused and task.execute(_latest_first(task.plan)) != reference:
+        # Only a write in a branch about the same thing can make the outcome depend on the order of calls.
+        writes = self._reused and not all(task.specs[tool].read_only for tool, _ in calls)
+        if writes and task.execute(_latest_first(task.plan)) != reference:
             raise _Discard
 
 

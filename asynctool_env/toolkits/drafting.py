@@ -109,7 +109,7 @@ class Draft:
         """A thing of this kind, and the request's words for it. Always ask for the same kinds in the same order."""
         literal = self.book.kinds[kind]
         record = literal.make(self)
-        return Mention(record[literal.key], (), self.word(literal.pattern, **record), record)
+        return Mention(record[literal.key], (), self._worded(literal.pattern, record), record)
 
     def add(self, table: str, record: Record, key: str = "id") -> Record:
         """Put a record in the initial state."""
@@ -123,7 +123,10 @@ class Draft:
         """Add a call to the plan. It waits for the calls that its arguments come from, and for no others."""
         sources: list[int] = []
         for name, argument in arguments.items():
-            if type(argument) is not str:
+            if isinstance(argument, Value):
+                arguments[name] = argument.template
+                sources += argument.sources
+            elif type(argument) is list:
                 arguments[name] = _unwrap(argument, sources)
         index = len(self.steps)
         self.steps.append(Step(tool, arguments, tuple(sorted(set(sources)) if len(sources) > 1 else sources)))
@@ -131,21 +134,24 @@ class Draft:
 
     def word(self, pattern: str, /, **values: Any) -> str:
         """Choose among the pattern's [alternatives|in brackets], and fill its {fields}."""
+        return self._worded(pattern, values)
+
+    def _worded(self, pattern: str, values: Record) -> str:
         choices = wordings(pattern)
         return (self.dice.pick(choices) if len(choices) > 1 else pattern).format_map(values)
 
     def say(self, pattern: str, /, **values: Any) -> None:
         """Add one sentence to the request. It starts with an ordinary word, so that "Also, ..." can go before it."""
-        self.sentences.append(self.word(pattern, **values))
+        self.sentences.append(self._worded(pattern, values))
 
     def ask(self, answer: Value, form: str, pattern: str, /, **values: Any) -> None:
         """Add a question to the request. `form` completes "Answer with ...", and leaves one way to write the answer."""
-        self.say(pattern, **values)
-        self.questions.append(Question(answer, form, len(self.sentences) - 1))
+        self.questions.append(Question(answer, form, len(self.sentences)))
+        self.sentences.append(self._worded(pattern, values))
 
     def found(self, value: Value, record: Record, pattern: str, /, **values: Any) -> Mention:
         """What a route returns: `value` leads to `record`, which the request calls by this noun phrase."""
-        return Mention(value.template, value.sources, self.word(pattern, **values), record)
+        return Mention(value.template, value.sources, self._worded(pattern, values), record)
 
 
 class Kind(NamedTuple):

@@ -39,6 +39,7 @@ CONTROLS = {
     ),
     "finish": Control("finish()", "End the episode when all is done.", {}, []),
 }
+_WAIT = Wait()
 
 
 def function_tool(name: str, description: str, parameters: dict[str, Any]) -> dict[str, Any]:
@@ -54,6 +55,8 @@ def control_tool(name: str) -> dict[str, Any]:
 
 def to_action(call: Call, askers: Sequence[str] = ()) -> Action:
     """The action that a call in a reply stands for. If just one task is among `askers`, an answer need not name it."""
+    if not call.arguments and call.tool == "wait":  # half of a good agent's replies
+        return _WAIT
     arguments = dict(call.arguments)
     task = arguments.pop(TASK_ARGUMENT, None)
     task = call.task if task is None else str(task)
@@ -63,7 +66,7 @@ def to_action(call: Call, askers: Sequence[str] = ()) -> Action:
         case ("finish",):
             return Finish()
         case ("wait",):
-            return Wait()
+            return _WAIT
         case ("wait", "ticks") if (wait := _wait(arguments["ticks"])) is not None:
             return wait
         case ("cancel", "call_id"):

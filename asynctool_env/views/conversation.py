@@ -52,7 +52,7 @@ class Conversation:
 
     @property
     def opening(self) -> str:
-        return "\n\n".join(message["content"] for message in self.messages[:2])
+        return f"{self.messages[0]['content']}\n\n{self.messages[1]['content']}"
 
     def hear(self, reply: Any) -> Turn:
         """Read a reply, and add it to the history. The message is rebuilt, as servers refuse their own broken ones."""
@@ -61,15 +61,17 @@ class Conversation:
         except ReplyError as broken:
             found, error = [], Unreadable(f"your reply could not be read, so nothing was done: {broken}")
         text = valid_text(_content(reply))
-        native = [(given, call) for given, call in found if given is not None]
-        ids = [self._unique(given) for given, _ in native]
         message: Message = {"role": "assistant", "content": text[:_MAX_ECHO]}
-        if native:
-            message["tool_calls"] = [_native(call_id, call) for call_id, (_, call) in zip(ids, native, strict=True)]
-        elif not text:
+        calls, ids = [], []
+        for given, call in found:
+            calls.append(call)
+            if given is not None:
+                ids.append(self._unique(given))
+                message.setdefault("tool_calls", []).append(_native(ids[-1], call))
+        if not (ids or text):
             message["content"] = "(unreadable tool call)" if error else "(no reply)"
         self.messages.append(message)
-        return Turn(text, [call for _, call in found], ids, error)
+        return Turn(text, calls, ids, error)
 
     def tell(self, turn: Turn, texts: Sequence[str]) -> str:
         """Add what came of a turn's actions, and return it as one text."""

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
-from asynctool_env.core.data import copy_json
 from asynctool_env.core.scenario import AMPLE_SLOTS, Scenario, Task
-from asynctool_env.core.tool_spec import TASK_ARGUMENT, ToolSpec
+from asynctool_env.core.tool_spec import TASK_ARGUMENT
 from asynctool_env.views.controls import CONTROLS
 
 #: "text": the prompt lists the tools, and calls are written as text (native calls work too).
@@ -66,22 +64,20 @@ def task_line(task: Task, scenario: Scenario) -> str:
 def tool_lines(task: Task, scenario: Scenario, protocol: str) -> list[str]:
     """The tools of a task, with their service and latency where those tell tools apart."""
     limited, by_tool = limited_services(scenario), scenario.latency.kind != "uniform"
-    specs = task.specs
-    lines = [
-        _tool_line(specs[name], service if service in limited else None, latency if by_tool else None, protocol)
-        for name, (service, latency) in task.tools.items()
-    ]
+    specs, lines = task.specs, []
+    for name, (service, latency) in task.tools.items():
+        if service in limited:
+            terms = f"{service}, latency {latency}" if by_tool else service
+        else:
+            terms = f"latency {latency}" if by_tool else ""
+        spec, note = specs[name], terms and f" [{terms}]"
+        if protocol == "text":
+            lines.append(f"{spec.signature}{note}: {spec.manual}")
+        elif protocol == "native":
+            lines.append(name + note)
+        else:
+            lines.append(json.dumps({**spec.described, **({"runs_on": terms} if terms else {})}, ensure_ascii=False))
     return [", ".join(lines)] if protocol == "native" else lines
-
-
-@lru_cache(maxsize=16_384)
-def _tool_line(spec: ToolSpec, service: str | None, latency: int | None, protocol: str) -> str:
-    terms = ", ".join(filter(None, (service, latency is not None and f"latency {latency}")))
-    if protocol == "paper":
-        described = {"name": spec.name, "description": spec.description, "parameters": copy_json(spec.schema)}
-        return json.dumps(described | ({"runs_on": terms} if terms else {}), ensure_ascii=False)
-    note = f" [{terms}]" if terms else ""
-    return f"{spec.name}{note}" if protocol == "native" else f"{spec.signature}{note}: {spec.manual}"
 
 
 def control_lines(names: Sequence[str], protocol: str) -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import filterfalse
 from typing import Any
 
 from asynctool_env.core.actions import Action, Answer, Call, Cancel, Finish, Think, Unreadable, Wait
@@ -66,7 +67,7 @@ class ToolsText:
 
     def describe(self, action: Action, observation: Mapping[str, Any]) -> str:
         results = observation["results"]
-        lines = [_result_line(result) for result in results]
+        lines = [*map(_result_line, results)]
         if type(action) in (Answer, Cancel) and not any(result["tool"] is None for result in results):
             lines.insert(0, f"Answer to {action.task} noted." if type(action) is Answer else "Cancelled.")
         if len(observation["tasks"]) > len(self._tasks):
@@ -108,15 +109,14 @@ class ToolsText:
         if pending := observation["pending"]:
             heading = "Still running" if self._protocol == "paper" else "Pending"
             status += f" {heading}: {', '.join(map(self._pending_call, pending))}."
-        if full := [service for service in self._limited if not observation["services"][service]]:
+        if full := [*filterfalse(observation["services"].get, self._limited)]:
             status += f" Full: {', '.join(full)}."
         return status + " More tasks will come." if self._more_tasks else status
 
     def _pending_call(self, call: Mapping[str, Any]) -> str:
-        label = f"{call['id']} {call['task']} {call['tool']}"
         if self._constant_latency and call["elapsed"] < call["expected"] <= 2:
-            return label
-        return f"{label} ({call['elapsed']} of {call['expected']} ticks)"
+            return f"{call['id']} {call['task']} {call['tool']}"
+        return f"{call['id']} {call['task']} {call['tool']} ({call['elapsed']} of {call['expected']} ticks)"
 
 
 def _result_line(result: Mapping[str, Any]) -> str:

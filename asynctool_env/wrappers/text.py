@@ -56,6 +56,7 @@ class TextWrapper(gym.Wrapper[str, Any, dict[str, Any], Action]):
         super().__init__(env)
         self.protocol, self.tokens_per_tick = protocol, tokens_per_tick
         self.observation_space, self.action_space = AnyText(), _Replies(messages=True)
+        self._native: WorldEnv[Any] = env.unwrapped
         self._conversation: Conversation | None = None
         self._unpaid_tokens = 0
 
@@ -73,10 +74,6 @@ class TextWrapper(gym.Wrapper[str, Any, dict[str, Any], Action]):
     def tools(self) -> list[dict[str, Any]]:
         return self.conversation.tools
 
-    @property
-    def _native(self) -> Any:
-        return self.env.unwrapped
-
     def _begin(self, observation: Mapping[str, Any]) -> Conversation:
         scenario = self._native.engine.scenario
         if scenario.world == "tools":
@@ -91,19 +88,20 @@ class TextWrapper(gym.Wrapper[str, Any, dict[str, Any], Action]):
         return self._conversation.opening, info
 
     def step(self, action: Any) -> tuple[str, float, bool, bool, dict[str, Any]]:
-        conversation = self.conversation
+        conversation, step = self.conversation, self.env.step
+        view = conversation.view
         if self._native.engine.done:
             raise gym.error.ResetNeeded("the episode has ended: call reset() before step()")
         turn = conversation.hear(action)
-        actions = [turn.error] if turn.error else conversation.view.read(turn.text, turn.calls)
+        actions = [turn.error] if turn.error else view.read(turn.text, turn.calls)
         thinking = self._thinking(action) if self.tokens_per_tick else []
         texts: list[str] = []
         info: dict[str, Any] = {}
         total, terminated, truncated = 0.0, False, False
-        for played in chain(thinking, actions):
-            observation, reward, terminated, truncated, info = self.env.step(played)
+        for played in chain(thinking, actions) if thinking else actions:
+            observation, reward, terminated, truncated, info = step(played)
             total += float(reward)
-            texts.append(conversation.view.describe(played, observation))
+            texts.append(view.describe(played, observation))
             if terminated or truncated:
                 break
         if thinking:  # what came meanwhile goes with the first call, as each call has one message

@@ -33,7 +33,7 @@ def ways_by_step(scenario: Scenario, task: Task) -> list[list[Way]]:
             found.append([(Attempt(1),)])
             continue
         tool_latency, key = task.tools[step.tool].latency, call_key(task.id, step.tool, arguments)
-        faults = []
+        faults: list[str] = []
         while len(faults) <= MAX_FAULTS and (hazard := injector.strike(scenario.seed, step.tool, key)):
             faults.append(hazard.form)
         found.append([] if len(faults) > MAX_FAULTS else _ways(scenario, tool_latency, key, faults))
