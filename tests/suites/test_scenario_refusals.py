@@ -113,6 +113,10 @@ def test_a_bad_scenario_is_refused_with_its_line_and_cause(tmp_path, data, cause
         ('{\n"seed": 1\n"tasks": []\n}', ", line 3: not valid JSON: Expecting ',' delimiter"),
         ('{"seed": 1, "seed": 2}', ", line 1: the key 'seed' occurs twice"),
         ('{"seed": NaN}', ", line 1: NaN is not a finite number"),
+        ('{"seed": 1,\n"tags": {"a": [1,\nNaN]}, oops', ", line 3: NaN is not a finite number"),
+        ('{"tags": {"a": 1,\n"b": 2,\n"a": 3\n}}', ", line 3: the key 'a' occurs twice"),
+        ('{"seed": 1,\n// a note\n"tasks": []}', ", line 2: not valid JSON: remove the comment"),
+        (f"```json\n{GOOD}\n```", ", line 1: not valid JSON: remove the code fence"),
         ('{"seed": 1e999}', ", line 1: 1e999 is not a finite number"),
         ('{"tags": "\\ud800"}', ", line 1: a text holds half of a surrogate pair"),
         ('{"tags": ' + "[" * 70 + "]" * 70 + "}", ", line 1: data may be nested 64 deep"),
@@ -123,6 +127,10 @@ def test_a_bad_scenario_is_refused_with_its_line_and_cause(tmp_path, data, cause
 )
 def test_a_damaged_file_is_refused_with_its_line_and_cause(tmp_path, content, message):
     assert refusal(tmp_path, content).startswith(message)
+
+
+def test_a_trailing_comma_is_named(tmp_path):
+    assert "comma" in refusal(tmp_path, '{"seed": 1,\n}')
 
 
 def test_in_a_pretty_file_the_line_is_that_of_the_value(tmp_path):

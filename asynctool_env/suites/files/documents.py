@@ -92,12 +92,45 @@ def read_documents(path: Path, strict: bool = True) -> Iterator[Document]:
     except json.JSONDecodeError as error:
         if error.lineno > line and _ENDS_ON_ITS_LINE.match(text, start):
             raise InputError(f"{path}, line {line}: not valid JSON: the line is cut short") from None
-        cause = error.msg.removesuffix(" at").removesuffix(" starting")
-        raise InputError(f"{path}, line {error.lineno}: not valid JSON: {cause} at column {error.colno}") from None
+        raise InputError(
+            f"{path}, line {error.lineno}: not valid JSON: {_cause(error)} at column {error.colno}"
+        ) from None
     except ValueError as error:
+        if start < len(text):
+            line += text.count("\n", start, _place_of_refusal(text, start, decoder))
         raise InputError(f"{path}, line {line}: {error}") from None
     except RecursionError:
         raise InputError(f"{path}, line {line}: data may be nested {MAX_NESTING} deep") from None
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    """The decoder's words, unless the fault is one of those that people often make."""
+    text, place = error.doc, error.pos
+    if text.startswith(("//", "/*", "#"), place):
+        return "remove the comment"
+    if text.startswith("```", place):
+        return "remove the code fence"
+    if text.startswith(("]", "}"), place) and text[max(0, place - 1000) : place].rstrip().endswith(","):
+        return "remove the comma before the bracket"
+    return error.msg.removesuffix(" at").removesuffix(" starting")
+
+
+def _place_of_refusal(text: str, place: int, decoder: json.JSONDecoder) -> int:
+    """Where the number or the repeated key lies for which `decoder` refuses the value at `place`."""
+    for _ in range(MAX_NESTING):
+        keys = set()
+        for key, start in _members(text, place):
+            try:
+                decoder.raw_decode(text, start)
+            except ValueError:
+                place = start
+                break
+            if key in keys:
+                return start
+            keys.add(key)
+        else:
+            break
+    return place
 
 
 def _read_text(path: Path) -> str:
