@@ -19,6 +19,7 @@ from asynctool_env.suites.composition import contended_tasks
 from asynctool_env.suites.episodes import Episodes
 
 pytest.importorskip("ortools")
+PROVEN_SUITES = ("tiny", "tiny-varied", "tiny-unseen", "paper", "paper4", "contended")
 
 
 def brute_force(episode):
@@ -70,7 +71,7 @@ def test_the_oracle_equals_brute_force(seed):
     assert solve(episode).score == pytest.approx(brute_force(episode), abs=1e-9)
 
 
-@pytest.mark.parametrize("suite", ["tiny", "paper", "paper4", "contended"])
+@pytest.mark.parametrize("suite", PROVEN_SUITES)
 def test_stored_optima_replay_to_exactly_their_stated_cost(suite):
     episodes, oracle = Episodes(suite, "test"), Oracle()
     env = make_env(oracle, episodes)
@@ -108,7 +109,7 @@ def impatient_action(engine, rng):
     return Call(step.tool, guess, task.id) if rng.random() < 0.5 else Wait(1)
 
 
-@pytest.mark.parametrize("suite", ["tiny", "paper", "paper4", "contended", "live"])
+@pytest.mark.parametrize("suite", [*PROVEN_SUITES, "live"])
 def test_no_agent_beats_the_oracle_by_spamming_cancelling_or_not_waiting(suite):
     episodes, rng, scored = Episodes(suite, "test"), random.Random(0), 0
     for index in range(25):

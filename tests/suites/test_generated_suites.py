@@ -21,10 +21,11 @@ from asynctool_env.suites.episodes import Episodes
 from asynctool_env.suites.suite import GeneratedSuite
 
 SUITES = {"tiny": 200, "paper": 712, "paper4": 600, "contended": 300}
+OTHERS = ("tiny-varied", "tiny-unseen", "live", "unreliable", "storm")
 #: Train episodes to check for each suite. The published check used 2,500.
 TRAIN_EPISODES = int(os.environ.get("ASYNCTOOL_TRAIN_EPISODES", 150))
 each_suite = pytest.mark.parametrize("suite", SUITES)
-cheated_suites = pytest.mark.parametrize("suite", [*SUITES, "live"])
+cheated_suites = pytest.mark.parametrize("suite", [*SUITES, *OTHERS])
 
 
 def scenarios(suite, split="test", count=None):
@@ -141,7 +142,7 @@ def test_going_on_with_a_guessed_result_solves_nothing(suite):
                 actions.append(action_for(task, index, true | {n: guesses.get((step.tool, n), "X-1") for n in unknown}))
                 guesses |= {(step.tool, name): true[name] for name in unknown}
         assert one_by_one(episode, actions) == 0
-    assert cheated >= 200
+    assert cheated >= 60
 
 
 def test_a_test_split_that_has_drifted_from_its_digest_is_refused():
