@@ -98,9 +98,9 @@ def _difference(first: Results, second: Results) -> Row:
     times, other_times = paired(solved[0], solved[1], f"{METRIC}weighted_time")
     ratios = times[other_times > 0] / other_times[other_times > 0]
     return {
-        EPISODES: len(scores),
         Column("Score", "score change", plotted=True): mean_estimate(scores - other_scores, -1.0, 1.0),
         Column("Success", "points"): share_difference(successes - other_successes),
+        EPISODES: len(scores),
         Column("Ratio", "ratio", "Time"): math.fsum(ratios) / len(ratios) if len(ratios) else None,
         Column("Solved", "count", "Time"): len(ratios) or None,
     }
