@@ -18,7 +18,7 @@ __all__ = ["main"]
 #: By name: the module, which is imported only when its command is run, and a line of help.
 COMMANDS = {
     "eval": ("evaluate", "compare agents on a suite's test split"),
-    "report": ("report", "turn runs into an HTML page, or a CSV or Markdown table"),
+    "report": ("report", "turn runs into an HTML page, tables or a figure"),
     "play": ("play", "play an episode yourself"),
     "train": ("train", "train a scheduling policy, a cook or a language model"),
     "export": ("export", "write a suite's scenarios, or transcripts for fine-tuning"),

@@ -26,7 +26,7 @@ def add_suite_arguments(parser: argparse.ArgumentParser, default: str = "contend
     group.add_argument("--suite", default=default, help=f"{', '.join(SUITES)}, or a scenario file (default: {default})")
     group.add_argument("--latency", help="3, 0-4, per-tool or lognormal[:SIGMA], in place of the suite's")
     group.add_argument("--time-limit", type=positive, metavar="TICKS", help="in place of each episode's")
-    group.add_argument("--hazards", help="none for the clean twins, or hazard types separated by commas")
+    group.add_argument("--hazards", help="none, all, types separated by commas, or a JSON object of settings")
     group.add_argument("--hints", help="none, label, on-error or start")
     group.add_argument(
         "--toolkit", action="append", default=[], metavar="MODULE:CLASS", help="a toolkit that the scenario file names"

@@ -1,12 +1,15 @@
 """The command line as a person meets it."""
 
+import argparse
 import io
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from asynctool_env.cli import COMMANDS, main
+from asynctool_env.cli import COMMANDS, build_parser, main
 
 
 @pytest.mark.parametrize("command", [None, *COMMANDS])
@@ -41,6 +44,28 @@ def test_bad_input_is_one_line_and_status_2(arguments, mend, capsys, tmp_path, m
     assert main(arguments) == 2
     out, err = capsys.readouterr()
     assert out == "" and err.count("\n") == 1 and mend in err
+
+
+def flags_by_command(parser, words=()):
+    groups = [action for action in parser._actions if isinstance(action, argparse._SubParsersAction)]
+    if not groups:
+        yield " ".join(words), {flag for action in parser._actions for flag in action.option_strings} - {"-h", "--help"}
+    for group in groups:
+        for name, subparser in group.choices.items():
+            yield from flags_by_command(subparser, (*words, name))
+
+
+def test_the_manual_lists_exactly_the_commands_and_their_flags():
+    page = (Path(__file__).parents[2] / "docs/command-line.md").read_text(encoding="utf-8")
+    listed = {}
+    for section in page.split("\n## ")[1:]:
+        first_cells = " ".join(re.findall(r"^\| (`--.*?) \|", section, re.MULTILINE))
+        listed[section.partition("\n")[0].strip("`")] = set(re.findall(r"--[a-z-]+", first_cells))
+    shared = listed.pop("Choosing episodes")
+    expected = {
+        name: flags if name.startswith(("report", "import")) else flags | shared for name, flags in listed.items()
+    }
+    assert dict(flags_by_command(build_parser())) == expected
 
 
 def test_a_missing_extra_is_named(capsys, tmp_path, monkeypatch):
