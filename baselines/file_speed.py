@@ -7,12 +7,14 @@ import gc
 import json
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 from figures import save
 
 from asynctool_env.baselines.rules import critical_path, next_action
 from asynctool_env.core.engine import Engine
+from asynctool_env.core.metrics import outcome
 from asynctool_env.suites.episodes import Episodes
 from asynctool_env.suites.files import read_suite, write_suite
 
@@ -37,6 +39,16 @@ def play(scenario):
     while not engine.done:
         engine.step(next_action(engine.plan, critical_path))
         engine.observe()
+    return [action for _, action in engine.actions]
+
+
+def replay(scenario, actions):
+    """The environment's own part of playing, without the rule's."""
+    engine = Engine(scenario)
+    for action in actions:
+        engine.step(action)
+        engine.observe()
+    assert outcome(engine)["is_success"]
 
 
 def measure(path, scale):
@@ -49,7 +61,8 @@ def measure(path, scale):
         path.write_text(json.dumps({"tasks": tasks}))
         times[f"read_{name}"] = seconds(lambda: read_suite(path), 3)
         (scenario,) = read_suite(path).scenarios
-        times[f"play_{name}"] = seconds(lambda scenario=scenario: play(scenario), 1)
+        times[f"play_{name}"] = seconds(partial(play, scenario), 1)
+        times[f"replay_{name}"] = seconds(partial(replay, scenario, play(scenario)), 3)
     return times
 
 

@@ -63,8 +63,9 @@ def fill(template: Any, results: Sequence[Any]) -> Any:
 def _fill(template: Any, results: Sequence[Any]) -> Any:
     kind = type(template)
     if kind is Ref:
-        value = results[template.step]
-        for key in template.path:
+        step, path = template
+        value = results[step]
+        for key in path:
             value = key.apply(value) if type(key) is Pick else value[key]
         return value
     if kind is dict:

@@ -127,8 +127,8 @@ def _write(space: Any, index: int, value: Any, shared_memory: Sequence[Any]) -> 
     shared_memory[index].value = _encode(json.dumps(value))
 
 
-@flattening.flatten.register(AnyText)  # type: ignore[misc]
-def _flatten(space: AnyText, x: str) -> np.ndarray:
+@flattening.flatten.register(AnyText)
+def _flatten(space: AnyText, x: str) -> np.ndarray:  # type: ignore[misc]
     """UTF-8 bytes, each plus one, padded with zeros."""
     flat = np.zeros(CAPACITY, np.int32)
     data = np.frombuffer(_encode(x), np.uint8)
@@ -136,8 +136,8 @@ def _flatten(space: AnyText, x: str) -> np.ndarray:
     return flat
 
 
-@flattening.unflatten.register(AnyText)  # type: ignore[misc]
-def _unflatten(space: AnyText, x: np.ndarray) -> str:
+@flattening.unflatten.register(AnyText)
+def _unflatten(space: AnyText, x: np.ndarray) -> str:  # type: ignore[misc]
     return (x[x > 0] - 1).astype(np.uint8).tobytes().decode("utf-8", "surrogatepass")
 
 

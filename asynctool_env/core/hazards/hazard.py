@@ -26,9 +26,9 @@ LOSSY_FORMS = ("truncate", "reorder")
 class Hazard:
     """One way in which a task's tool misbehaves.
 
-    Each call to `tool` is struck with `probability`, until `first_n` struck calls have returned; a `persistent`
-    hazard never wears out, and neither does a form that lasts the whole episode. `field` is the argument or the key
-    of the result that is affected; without one, it is the first argument or the whole result.
+    Each call to `tool` is struck with `probability`, until `first_n` struck calls have returned or are running; a
+    `persistent` hazard never wears out, and neither does a form that lasts the whole episode. `field` is the argument
+    or the key of the result that is affected; without one, it is the first argument or the whole result.
     """
 
     type: str
