@@ -9,8 +9,8 @@ from asynctool_env.baselines.learned.validation import Validation
 from asynctool_env.suites.episodes import Episodes
 from asynctool_env.views.tools_arrays import fitting_size
 
-EPISODES, FACTORS = 1200, (1.7, 1.25, 1.5)
-START = DeadlineAware(1.5, 2.0, 1.6, 1.0, 0.3, 0.5, 3.0, 0.8, 2.0, 1.0, 3.0)
+EPISODES, FACTORS = 4000, (1.6, 1.25)
+START = DeadlineAware(4.0, 2.0, 3.0, 1.7, 0.15, 0.5, 2.0, 0.2, 2.5, 2.0, 5.0, 3.0)
 
 episodes = Episodes("live")
 validation = Validation(episodes, EPISODES, fitting_size(episodes))

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from asynctool_env.core.hazards.hazard import timeout_ticks
 from asynctool_env.views.arrays import Arrays
 from asynctool_env.views.tools_arrays_layout import CLOCK_FEATURES, FIRST_START, STEP_FEATURES, WAIT, WAIT_ONE_TICK
 
 _HOPELESS = 1e-4  # what is left of the index of a task that will not make its deadline
+_TIMEOUT_BASE, _TIMEOUT_SLOPE = timeout_ticks(0), timeout_ticks(1) - timeout_ticks(0)
 
 
 @dataclass(frozen=True)
@@ -23,16 +25,17 @@ class DeadlineAware:
 
     view = "policy"
 
-    urgency: float = 4.335  # what meeting a deadline that is in doubt is worth, against a tick of delay
+    urgency: float = 6.4  # what meeting a deadline that is in doubt is worth, against a tick of delay
     urgency_power: float = 2.0  # of the need
-    give_up: float = 3.4  # the need beyond which a task gets only slots that no other wants
+    give_up: float = 6.144  # the need beyond which a task gets only slots that no other wants
     work_power: float = 1.7  # how much a task with little work left is preferred
-    duration_power: float = 0.141  # and a short step
+    duration_power: float = 0.047  # and a short step
     slack_discount: float = 0.5  # and a step on its task's longest chain
-    hold: float = 1.765  # a step waits if its "regret" is above this: a better one is about to want its service
-    patience: float = 0.377  # under a heavy tail, a call is restarted when it has run this share of its expected duration
-    grace: float = 0.692  # and this many ticks more
-    restarts: float = 1.7  # while it has been cancelled less often than this: a timeout must be sat out
+    hold: float = 8.192  # a step waits if its "regret" is above this: a better one is about to want its service
+    patience: float = 0.2  # under a heavy tail, a call is restarted when it has run this share of its duration
+    grace: float = 2.5  # and this many ticks more,
+    shortest: float = 2.0  # if that duration is above this many ticks
+    caution: float = 5.0  # times this for each earlier restart: it may be hanging, and a timeout must be sat out
     preempt: float = 3.0  # a call makes way for a ready step whose index is this many times its own
 
     def reset(self, observation: Any) -> None:
@@ -71,8 +74,12 @@ class DeadlineAware:
     def straggles(self, step: dict[str, np.ndarray], clocks: np.ndarray) -> np.ndarray:
         """Which of some running calls to restart, given their features by name and the clock of each."""
         tick, heavy_tail = (clocks[:, CLOCK_FEATURES.index(name)] for name in ("tick", "heavy_tail"))
-        is_slow = _size(step["progress"]) > self.patience + self.grace * tick / _size(step["duration"])
-        return is_slow & (heavy_tail > 0) & (_size(step["restarts"]).round() < self.restarts)
+        duration = _size(step["duration"]) / tick
+        elapsed = _size(step["progress"]) * duration
+        is_slow = elapsed > self.patience * duration + self.grace
+        is_worth_it = duration > self.shortest * self.caution ** _size(step["restarts"]).round().clip(0, 8)
+        cannot_be_hanging = elapsed > _TIMEOUT_BASE + _TIMEOUT_SLOPE * (duration - 1) + 1.5
+        return (heavy_tail > 0) & ((is_slow & is_worth_it) | cannot_be_hanging)
 
     def _index(self, step: dict[str, np.ndarray]) -> np.ndarray:
         need = _size(step["task_pressure"])
