@@ -69,5 +69,5 @@ if [ -z "${LLAMA_SERVER:-}" ]; then
 fi
 
 exec "$server" --model "$weights" --alias smol --host 127.0.0.1 --port "${PORT:-8080}" --offline --no-ui \
-    --chat-template-file "$here/tool_template.jinja" --threads "${THREADS:-1}" --flash-attn on --cache-ram 2048 \
+    --chat-template-file "$here/../asynctool_env/integrations/tool_template.jinja" --threads "${THREADS:-1}" --flash-attn on --cache-ram 2048 \
     --parallel "$slots" --ctx-size $((slots * ${CONTEXT:-4096})) "$@"
