@@ -8,8 +8,8 @@ from figures import save
 from sb3_contrib import MaskablePPO
 
 from asynctool_env import evaluate
-from asynctool_env.baselines.learned import SchedulerPolicy
-from asynctool_env.integrations.sb3 import BatchVecEnv
+from asynctool_env.baselines import SchedulerPolicy
+from asynctool_env.integrations import BatchVecEnv
 
 STEPS = 200_000
 

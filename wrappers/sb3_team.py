@@ -9,9 +9,9 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import VecNormalize
 
-from asynctool_env.baselines.team_policy import TeamPolicy
+from asynctool_env.baselines import TeamPolicy
 from asynctool_env.envs import kitchen_team, tools_team
-from asynctool_env.integrations.sb3_team import TeamVecEnv
+from asynctool_env.integrations import TeamVecEnv
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--world", choices=["tools", "kitchen"], default="tools")

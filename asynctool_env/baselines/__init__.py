@@ -3,5 +3,7 @@
 from asynctool_env.core.errors import Outage
 from asynctool_env.core.lazy import lazy_names
 
-__all__ = ["Agent", "Outage"]
-__getattr__ = lazy_names(__name__, {"Agent": "agent"})
+__all__ = ["Agent", "Outage", "SchedulerPolicy", "TeamPolicy"]
+__getattr__ = lazy_names(
+    __name__, {"Agent": "agent", "SchedulerPolicy": "learned.sb3_policy", "TeamPolicy": "team_policy"}
+)

@@ -56,6 +56,8 @@ def run(arguments: argparse.Namespace) -> None:
     require("torch", "train").set_num_threads(1)  # the networks are too small to gain from more
     if episodes.suite.world == "kitchen":
         _refuse(arguments, _SCHEDULER_FLAGS, "a cook")
+        if episodes.size or episodes.describe()["overrides"]:
+            raise InputError("a cook learns from the built-in recipes as they are: give --suite kitchen-async alone")
         policy = _train_cook(arguments, out)
     else:
         _refuse(arguments, _COOK_FLAGS, "a scheduling policy")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
@@ -15,7 +14,7 @@ from asynctool_env.core.draws import Dice
 from asynctool_env.core.errors import InputError, unknown
 from asynctool_env.envs.base import WorldEnv
 from asynctool_env.envs.spaces import AnyText
-from asynctool_env.views.arrays import Arrays
+from asynctool_env.views.arrays import Arrays, action_number
 from asynctool_env.views.conversation import Conversation, Message, Turn
 from asynctool_env.views.tools_prompt import PROTOCOLS
 
@@ -147,10 +146,7 @@ class TeamEnv(ParallelEnv[str, Any, Any]):
 
     def _meaning(self, agent: str, action: Any) -> Action:
         assert self._arrays
-        try:
-            number = operator.index(action.item() if isinstance(action, np.ndarray) else action)
-        except (TypeError, ValueError):
-            number = -1
+        number = action_number(action)
         if not (0 <= number < len(self._masks[agent]) and self._masks[agent][number]):
             return Unreadable("that action is masked out: choose one that the mask allows")
         return self._arrays.action(self.game.engine, agent, number)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,6 +12,14 @@ from asynctool_env.core.actions import Action
 
 #: A flat dict of arrays. Its "action_mask" is int8, with a one for each legal action. A batch adds a first axis.
 Arrays = dict[str, np.ndarray]
+
+
+def action_number(action: Any) -> int:
+    """The whole number that a policy gave, or -1, which is no action."""
+    try:
+        return operator.index(action.item() if isinstance(action, np.ndarray) else action)
+    except (TypeError, ValueError):
+        return -1
 
 
 class ArrayView(Protocol):

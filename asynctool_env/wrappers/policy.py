@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from typing import Any
 
 import gymnasium as gym
@@ -11,7 +10,7 @@ import numpy as np
 from asynctool_env.core.actions import Action, Finish, Unreadable
 from asynctool_env.core.errors import InputError
 from asynctool_env.envs.tools import ToolsEnv
-from asynctool_env.views.arrays import Arrays, ArrayView
+from asynctool_env.views.arrays import Arrays, ArrayView, action_number
 from asynctool_env.views.tools_arrays import ToolsArrays
 from asynctool_env.wrappers.standalone import Standalone
 
@@ -72,10 +71,7 @@ class PolicyWrapper(gym.Wrapper[Arrays, Any, dict[str, Any], Action]):
         return self._observe(), total, terminated, truncated, info
 
     def _meaning(self, action: Any, count: int) -> Action:
-        try:
-            number = operator.index(action.item() if isinstance(action, np.ndarray) else action)
-        except (TypeError, ValueError):
-            number = -1
+        number = action_number(action)
         if not 0 <= number < count:
             return Unreadable(f"an action of the policy view is a whole number from 0 to {count - 1}")
         return self.view.action(self._native.engine, number)

@@ -42,7 +42,7 @@ def test_the_shipped_cook_solves_fresh_levels(suite):
 
 
 def test_the_shipped_weights_are_those_of_a_whole_default_run():
-    header = files.read_arrays(files.SHIPPED_WEIGHTS)[0]
+    header = files.FORMAT.read(files.SHIPPED_WEIGHTS)[0]
     assert (Settings(**header["settings"]), header["rounds_done"]) == (Settings(), Settings().rounds)
 
 

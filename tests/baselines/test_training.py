@@ -30,7 +30,7 @@ from asynctool_env.baselines.learned.training import Training
 
 TIMING = str(Path(__file__).parents[2] / "envs/examples/timing.json")
 SMALL = Recipe(
-    steps=6000, width=12, episodes=4, pool_size=8, fresh_episodes=2, validation_episodes=4, checkpoint_every=1
+    steps=40_000, width=12, episodes=4, pool_size=8, fresh_episodes=2, validation_episodes=4, checkpoint_every=1
 )
 
 
@@ -117,6 +117,7 @@ def test_the_command_trains_on_a_users_file_and_says_how_to_play_the_result(tmp_
     [
         (["--rounds", "2"], "--rounds is not for"),
         (["--suite", "kitchen-sync", "--steps", "9"], "--steps is not for"),
+        (["--suite", "kitchen-sync", "--time-limit", "9"], "built-in recipes"),
         (["--model", "some/model", "--start", "live"], "--start is not for"),
         (["--lora"], "give --model"),
         (["--suite", "storm"], "change content"),

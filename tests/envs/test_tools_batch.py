@@ -75,7 +75,7 @@ def test_autoreset_works_as_in_gymnasiums_own_vector_environment(mode):
         assert observations in ours.observation_space
         assert all(np.array_equal(observations[name], expected[name]) for name in expected)
         assert np.allclose(rest, expected_rest)
-        assert info.keys() == expected_info.keys() - {"tasks", "_tasks"}
+        assert info.keys() == expected_info.keys() - {"tasks", "_tasks", "faults", "_faults"}
         for name in ("_episode_index", "_score", "_final_obs", "score"):
             assert np.allclose(info.get(name, -1), expected_info.get(name, -1))
         for env in np.flatnonzero(info.get("_final_obs", [])):

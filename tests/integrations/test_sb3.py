@@ -24,8 +24,8 @@ import torch  # noqa: E402
 from sb3_contrib.common.maskable.evaluation import evaluate_policy  # noqa: E402
 from stable_baselines3 import DQN, PPO  # noqa: E402
 
-from asynctool_env.baselines.learned import SchedulerPolicy  # noqa: E402
-from asynctool_env.integrations.sb3 import BatchVecEnv  # noqa: E402
+from asynctool_env.baselines import SchedulerPolicy  # noqa: E402
+from asynctool_env.integrations import BatchVecEnv  # noqa: E402
 
 RECIPE = Path(__file__).parents[2] / "wrappers/sb3_ppo.py"
 

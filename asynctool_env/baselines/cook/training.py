@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from asynctool_env.baselines.cook.files import SHIPPED_WEIGHTS, read_arrays, write_arrays
+from asynctool_env.baselines.cook.files import FORMAT, SHIPPED_WEIGHTS
 from asynctool_env.baselines.cook.lessons import Lessons, gather
 from asynctool_env.baselines.cook.network import SHAPES, Inputs, Operations, prepare, scores
 from asynctool_env.core.errors import InputError, require
@@ -111,7 +111,7 @@ class _Learner:
 
 def _read_lessons(path: Path) -> Lessons:
     lessons: Lessons = {}
-    for name, array in read_arrays(path)[1].items():
+    for name, array in FORMAT.read(path)[1].items():
         size, key = name.split("/")
         lessons.setdefault(int(size), {})[key] = array
     return lessons
@@ -121,7 +121,7 @@ def _resume(learner: _Learner, checkpoint: Path) -> int:
     """Restore the checkpoint if there is one, and return the number of rounds that are done."""
     if not checkpoint.exists():
         return 0
-    header, saved = read_arrays(checkpoint)
+    header, saved = FORMAT.read(checkpoint)
     if header.get("settings") != asdict(learner.settings):
         raise InputError(f"{checkpoint.parent} holds a run with other settings; repeat them or choose another folder")
     learner.restore(saved)
@@ -156,9 +156,9 @@ def train(
         loss = learner.study(recent, number)
         header = {"settings": asdict(settings), "rounds_done": number + 1}
         flat = {f"{size}/{key}": array for size in lessons for key, array in lessons[size].items()}
-        write_arrays(files[number], header, flat)
-        write_arrays(folder / SHIPPED_WEIGHTS.name, header, learner.arrays)
-        write_arrays(checkpoint, header, learner.checkpoint())
+        FORMAT.write(files[number], header, flat)
+        FORMAT.write(folder / SHIPPED_WEIGHTS.name, header, learner.arrays)
+        FORMAT.write(checkpoint, header, learner.checkpoint())
         for file in files[: max(0, number + 2 - _REMEMBERED_ROUNDS)]:
             file.unlink(missing_ok=True)
         if progress:

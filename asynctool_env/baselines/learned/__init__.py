@@ -2,5 +2,5 @@
 
 from asynctool_env.core.lazy import lazy_names
 
-__all__ = ["SchedulerPolicy", "learned_factory"]
-__getattr__ = lazy_names(__name__, {"SchedulerPolicy": "sb3_policy", "learned_factory": "player"})
+__all__ = ["learned_factory"]
+__getattr__ = lazy_names(__name__, {"learned_factory": "player"})

@@ -14,8 +14,9 @@ from typing import Any
 
 import numpy as np
 
+from asynctool_env.baselines.array_files import DAMAGE, open_archive
 from asynctool_env.baselines.learned.network import Scheduler
-from asynctool_env.baselines.learned.policy_file import DAMAGE, checked, open_archive
+from asynctool_env.baselines.learned.policy_file import checked
 from asynctool_env.core.errors import InputError, require
 from asynctool_env.views.arrays import Arrays
 

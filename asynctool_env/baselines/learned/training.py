@@ -76,7 +76,7 @@ class Training:
             if (self.out / policy_file.POLICY_NAME).exists():
                 raise InputError(f"{self.out} holds a policy and no checkpoint to resume: choose another --out")
             return None
-        header, arrays = policy_file.read_arrays(self.out / CHECKPOINT_NAME)
+        header, arrays = policy_file.FORMAT.read(self.out / CHECKPOINT_NAME)
         stored = header.get("settings", {})
         if changed := [name for name, value in self._settings.items() if stored.get(name) != value]:
             raise InputError(f"{self.out} was begun with another {changed[0]}: repeat that command, or change --out")
@@ -120,7 +120,7 @@ class Training:
 
     def _checkpoint(self) -> None:
         arrays = self._model.state() | {f"mean/{name}": array for name, array in self.policy.weights.items()}
-        policy_file.write_arrays(self.out / CHECKPOINT_NAME, {"settings": self._settings, "curve": self.curve}, arrays)
+        policy_file.FORMAT.write(self.out / CHECKPOINT_NAME, {"settings": self._settings, "curve": self.curve}, arrays)
 
     def _publish(self) -> None:
         policy_file.save(self.out / policy_file.POLICY_NAME, self.policy, {**self._settings, "steps_done": self.steps})
