@@ -7,7 +7,7 @@
 #                 tuned                the checkpoint that fine_tune.sh leaves
 #                 rules                the rules, the learned policy and the oracle
 #     CONDITION   delay0, delay1, ...  tiny at that latency
-#                 faults               tiny at latency 1, with execution failures
+#                 faults, clean        tiny at latency 1 with execution failures, and their clean twins
 #                 tasks                tiny at latency 1, with two to four tasks
 #                 unhinted, hinted     ten episodes of unreliable, two of each hazard type
 #
@@ -60,6 +60,7 @@ for run in "$@"; do
     case $condition in
         delay*) suite=(--suite tiny --latency "${condition#delay}") ;;
         faults) suite=(--suite tiny --latency 1 --hazards execution) ;;
+        clean) suite=(--suite tiny --latency 1 --hazards '{"types": "execution", "rate": 0}') ;;
         tasks)
             "$python" baselines/tiny_task_counts.py runs/tiny-task-counts.jsonl
             suite=(--suite runs/tiny-task-counts.jsonl --latency 1)

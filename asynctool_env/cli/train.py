@@ -16,7 +16,7 @@ from asynctool_env.core.errors import InputError, require
 from asynctool_env.suites.episodes import Episodes
 from asynctool_env.views.terminal import one_line
 
-_RECIPE_FLAGS = ("steps", "learning_rate", "temperature")
+_RECIPE_FLAGS = ("steps", "learning_rate", "temperature", "width", "depth")
 #: The flags that only one kind of training has.
 _SCHEDULER_FLAGS, _COOK_FLAGS = (*_RECIPE_FLAGS, "start", "max_steps", "device"), ("rounds",)
 
@@ -39,6 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--learning-rate", type=_rate, help=f"at the start (default: {Recipe.learning_rate})")
     group.add_argument("--temperature", type=_rate, help=f"the entropy bonus (default: {Recipe.temperature})")
+    group.add_argument("--width", type=positive, metavar="N", help=f"a multiple of 3 (default: {Recipe.width})")
+    group.add_argument("--depth", type=positive, metavar="N", help=f"rounds of pooling (default: {Recipe.depth})")
     group.add_argument("--max-steps", type=positive, metavar="N", help="calls and answers in the largest episode")
     group.add_argument("--device", choices=("cpu", "cuda"), help="(default: a GPU if there is one)")
     group = parser.add_argument_group("cooks, for the kitchen suites")
@@ -89,6 +91,7 @@ def _train_scheduler(arguments: argparse.Namespace, episodes: Episodes, out: Pat
         raise InputError("torch finds no GPU: leave --device out")
     start = None
     if arguments.start:
+        _refuse(arguments, ("width", "depth"), "a policy further")
         is_shipped = arguments.start in ("contended", "live")
         start = shipped(arguments.start) if is_shipped else policy_file.load(Path(arguments.start).expanduser())
     given = {name: value for name in _RECIPE_FLAGS if (value := getattr(arguments, name))}

@@ -80,6 +80,11 @@ class Latency:
     def is_random(self) -> bool:
         return self.kind == "lognormal" or self.low != self.high
 
+    @property
+    def has_heavy_tail(self) -> bool:
+        """Whether a slow call is far likelier to stay slow than a fresh one is to be. Every view tells the agent."""
+        return self.kind == "lognormal" and self.sigma > 1
+
     def expected(self, tool_latency: int) -> float:
         """The latency that observations announce for a tool."""
         if self.kind != "uniform":

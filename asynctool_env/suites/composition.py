@@ -98,10 +98,14 @@ def _tiny_book() -> TemplateBook:
     return book("tickets").restricted(frozenset(_TINY_TOOLS))
 
 
-def _tiny(dice: Dice, index: int) -> Scenario:
+def tiny_episode(dice: Dice, count: int) -> Scenario:
     tools = dict.fromkeys(_TINY_TOOLS, Offer("tickets", 1))
-    tasks = distinct_tasks(dice, [_tiny_book()] * 2, [Shape(2, "sequential", lookalikes=1)], tools)
+    tasks = distinct_tasks(dice, [_tiny_book()] * count, [Shape(2, "sequential", lookalikes=1)], tools)
     return scenario_of(tasks, Latency.parse(2), dice.word(), generated=True, tags={"mix": "similar"})
+
+
+def _tiny(dice: Dice, index: int) -> Scenario:
+    return tiny_episode(dice, 2)
 
 
 def contended_tasks(dice: Dice, count: int) -> list[Task]:

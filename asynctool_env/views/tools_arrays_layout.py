@@ -46,9 +46,6 @@ CLOCK_FEATURES = ("time_left", "more_tasks", "tick", "open_tasks", "next_result"
 
 NO_SERVICE = 0  # what an answer uses; real services are numbered from 1
 
-#: Above this spread of a log-normal latency, a slow call is far likelier to stay slow than a fresh one is to be.
-HEAVY_SIGMA = 1.0
-
 CLOCK = np.dtype(
     [("time", "i8"), ("limit", "i8"), ("arrived", "i4"), ("more_tasks", "i2"), ("heavy_tail", "i2")], align=True
 )
@@ -100,7 +97,9 @@ class Boards(NamedTuple):
 
 def board_of(plans: Iterable[TaskPlan], scenario: Scenario) -> tuple[Boards, list[str]]:
     """One board at time 0 with no task marked as arrived, and the names of its services from number 1 on."""
-    tasks, steps, links, slots = [], [], [], scenario.services
+    steps: list[tuple[float, ...]] = []
+    links: list[int] = []
+    tasks, slots = [], scenario.services
     numbers: dict[str | None, int] = {None: NO_SERVICE}
     work = 0.0
     for place, plan in enumerate(plans):
@@ -120,7 +119,7 @@ def board_of(plans: Iterable[TaskPlan], scenario: Scenario) -> tuple[Boards, lis
     names = [name for name in numbers if name is not None]
     services = [(0, MAX_STEPS), *((1 / max(slots[name], 1), min(slots[name], MAX_STEPS)) for name in names)]
     board = Boards(
-        np.array([(0, scenario.time_limit, 0, 0, scenario.latency.sigma > HEAVY_SIGMA)], CLOCK),
+        np.array([(0, scenario.time_limit, 0, 0, scenario.latency.has_heavy_tail)], CLOCK),
         np.array([tasks], TASK),
         np.array([steps], STEP),
         np.array([services], SERVICE),

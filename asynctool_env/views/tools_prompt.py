@@ -37,6 +37,7 @@ def system_prompt(scenario: Scenario, protocol: str, example_task: str, tokens_p
         delay = "at once" if span == "0" else f"{span} tick{'s' * (span != '1')} later"
     else:
         delay = "after the tool's latency" + (", which varies widely round its mean" if latency.is_random else "")
+        delay += ", with a heavy tail" * latency.has_heavy_tail
     rules = [
         f"Carry out the tasks with the tools. Each action takes 1 tick. A call takes effect and returns {delay};"
         " meanwhile, work on something else. Never guess a result."

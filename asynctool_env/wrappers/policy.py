@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, cast
 
 import gymnasium as gym
 import numpy as np
@@ -41,7 +41,8 @@ class PolicyWrapper(gym.Wrapper[Arrays, Any, dict[str, Any], Action]):
     def __init__(self, env: gym.Env[Any, Any], max_steps: int | None = None) -> None:
         super().__init__(env)
         self.view = _view_of(env.unwrapped, max_steps)
-        self.observation_space, self.action_space = self.view.observation_space, self.view.action_space
+        self.observation_space = cast("gym.Space[Arrays]", self.view.observation_space)
+        self.action_space = self.view.action_space
         self._mask: np.ndarray | None = None
 
     @property

@@ -116,6 +116,8 @@ def test_the_command_trains_on_a_users_file_and_says_how_to_play_the_result(tmp_
     ("flags", "message"),
     [
         (["--rounds", "2"], "--rounds is not for"),
+        (["--width", "50"], "multiple of 3"),
+        (["--start", "live", "--depth", "3"], "--depth is not for"),
         (["--suite", "kitchen-sync", "--steps", "9"], "--steps is not for"),
         (["--suite", "kitchen-sync", "--time-limit", "9"], "built-in recipes"),
         (["--model", "some/model", "--start", "live"], "--start is not for"),

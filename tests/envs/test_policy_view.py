@@ -171,3 +171,10 @@ def test_a_view_of_some_tasks_shows_only_those():
     view.reset(env.engine, tasks={task.id})
     assert np.count_nonzero(view.observe(env.engine)["task"]) == len(task.plan)
     assert view.action(env.engine, 2).task == task.id
+
+
+@pytest.mark.parametrize(("latency", "heavy"), [("lognormal:1.5", True), ("lognormal:1", False), ("0-9", False)])
+def test_a_heavy_tail_is_told_to_a_policy_only_where_the_prompt_tells_it(latency, heavy):
+    prompt, _ = gym.make("AsyncTool/ToolsText-v0", latency=latency).reset(seed=0)
+    arrays, _ = gym.make(ID, latency=latency).reset(seed=0)
+    assert ("heavy tail" in prompt, arrays["clock"][-1]) == (heavy, heavy)

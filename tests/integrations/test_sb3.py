@@ -95,7 +95,7 @@ def test_stock_maskable_ppo_trains_the_scheduler_policy(tmp_path):
         {},
         {"policy_kwargs": {"net_arch": {"pi": [16, 8, 8], "vf": [4]}, "activation_fn": torch.nn.ELU}},
         {"policy_kwargs": {"net_arch": []}},
-        {"policy": SchedulerPolicy, "policy_kwargs": {"cancels": True, "rounds": 3}},
+        {"policy": SchedulerPolicy, "policy_kwargs": {"cancels": True, "depth": 3}},
     ],
 )
 def test_a_saved_model_acts_as_it_does_in_sb3(settings, tmp_path):

@@ -60,7 +60,7 @@ class BranchingPPO(MaskablePPO):
             clip_range=recipe.clip_range,
             normalize_advantage=False,
             vf_coef=0.0,
-            policy_kwargs={"width": recipe.width, "rounds": recipe.rounds, "cancels": cancels},
+            policy_kwargs={"width": recipe.width, "depth": recipe.depth, "cancels": cancels},
             seed=recipe.seed % 2**32,
             device=device,
             _init_setup_model=False,

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from asynctool_env.baselines.learned.graph import GROUPS, INPUTS, Graph, choices_in, graph_of
+from asynctool_env.baselines.learned.graph import GROUPS, INPUTS, Choices, Graph, choices_in, graph_of
 from asynctool_env.core.compiled import jit
 from asynctool_env.views.arrays import Arrays
 
@@ -29,23 +29,23 @@ class Operations(NamedTuple):
     group_sums: Callable[[Any, Any], Any]
 
 
-def layer_shapes(width: int, rounds: int) -> dict[str, tuple[int, int]]:
+def layer_shapes(width: int, depth: int) -> dict[str, tuple[int, int]]:
     """By layer, its outputs and inputs."""
-    mixing = {f"round{number}": (width, 2 * width) for number in range(rounds)}
+    mixing = {f"round{number}": (width, 2 * width) for number in range(depth)}
     return {"embed": (width, INPUTS), **mixing, "judge": (width, width), "logits": (OUTPUTS, width)}
 
 
-def forward(weights: Mapping[str, Any], rounds: int, graph: Graph, ops: Operations) -> tuple[Any, Any]:
+def forward(weights: Mapping[str, Any], depth: int, graph: Graph, ops: Operations) -> tuple[Any, Any]:
     """The logit of each of the graph's choices, and the vectors of all its rows before the last round."""
 
     def layer(name: str, inputs: Any) -> Any:
         return ops.linear(inputs, weights[f"{name}.weight"], weights[f"{name}.bias"])
 
     rows = vectors = ops.relu(layer("embed", (graph.inputs - weights["centre"]) * weights["scale"]))
-    for number in range(rounds):
+    for number in range(depth):
         thirds = vectors.reshape(len(graph.groups), vectors.shape[1] // GROUPS)
         heard = ops.group_sums(thirds * graph.shares, graph.groups).reshape(vectors.shape)
-        if number == rounds - 1:
+        if number == depth - 1:
             rows, vectors, heard = vectors, ops.take(vectors, graph.chosen), ops.take(heard, graph.chosen)
         vectors = vectors + ops.relu(layer(f"round{number}", ops.join(vectors, heard)))
     logits, cancels = layer("logits", ops.relu(layer("judge", vectors))), graph.actions % 2 == 1
@@ -85,7 +85,7 @@ class Scheduler:
     cancels: bool  # see `choices_in`
 
     @property
-    def rounds(self) -> int:
+    def depth(self) -> int:
         return sum(name.startswith("round") and name.endswith(".bias") for name in self.weights)
 
     def actions(self, observations: Arrays) -> np.ndarray:
@@ -94,10 +94,10 @@ class Scheduler:
         single, actions = choices.forced()
         if (undecided := np.flatnonzero(~single)).size:
             observations = {name: array[undecided] for name, array in observations.items()}
-            choices = choices._make(array[undecided] for array in choices)
+            choices = Choices(*(array[undecided] for array in choices))
             graph = graph_of(observations, choices)
             logits = np.full(observations["action_mask"].shape, -np.inf, np.float32)
             logits[choices.may_wait, choices.wait[choices.may_wait]] = 0
-            logits[graph.episodes[graph.chosen], graph.actions] = forward(self.weights, self.rounds, graph, NUMPY)[0]
+            logits[graph.episodes[graph.chosen], graph.actions] = forward(self.weights, self.depth, graph, NUMPY)[0]
             actions[undecided] = logits.argmax(axis=1)
         return actions

@@ -36,7 +36,7 @@ def load(path: Path) -> Scheduler:
 def checked(scheduler: Scheduler, path: Path) -> Scheduler:
     width = np.size(scheduler.weights.get("embed.bias", ()))
     shapes: dict[str, tuple[int, ...]] = {"centre": (INPUTS,), "scale": (INPUTS,)}
-    for name, shape in layer_shapes(width, max(scheduler.rounds, 1)).items():
+    for name, shape in layer_shapes(width, max(scheduler.depth, 1)).items():
         shapes |= {f"{name}.weight": shape, f"{name}.bias": shape[:1]}
     weights = scheduler.weights
     if not width or width % GROUPS or {name: array.shape for name, array in weights.items()} != shapes:

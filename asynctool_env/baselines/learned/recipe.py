@@ -12,7 +12,7 @@ class Recipe:
     steps: int = 12_000_000  # of the environment, in trunks and branches
     seed: int = 0
     width: int = 48  # see `SchedulerPolicy`
-    rounds: int = 2
+    depth: int = 2
     episodes: int = 192  # trunks in a rollout
     branching: float = 1.0  # see `play_with_branches`
     pool_size: int = 1024

@@ -57,7 +57,7 @@ class SchedulerPolicy(MaskableActorCriticPolicy):
 
     Args:
         width: The size of a row's vector, a multiple of 3.
-        rounds: How often rows hear from their task, service and episode.
+        depth: How often rows hear from their task, service and episode.
         cancels: Whether it may cancel calls, which pays only where latency is random or tasks arrive late.
     """
 
@@ -65,17 +65,17 @@ class SchedulerPolicy(MaskableActorCriticPolicy):
         self,
         *arguments: Any,
         width: int = Recipe.width,
-        rounds: int = Recipe.rounds,
+        depth: int = Recipe.depth,
         cancels: bool = False,
         **settings: Any,
     ) -> None:
-        if width < GROUPS or width % GROUPS or rounds < 1:
-            raise InputError(f"width must be a multiple of {GROUPS} and rounds 1 or more, not {width} and {rounds}")
-        self.width, self.rounds, self.cancels = width, rounds, cancels
+        if width < GROUPS or width % GROUPS or depth < 1:
+            raise InputError(f"width must be a multiple of {GROUPS} and depth 1 or more, not {width} and {depth}")
+        self.width, self.depth, self.cancels = width, depth, cancels
         super().__init__(*arguments, **{"features_extractor_class": CombinedExtractor, **settings})
 
     def _build(self, lr_schedule: Any) -> None:
-        shapes = network.layer_shapes(self.width, self.rounds)
+        shapes = network.layer_shapes(self.width, self.depth)
         self.scheduler = torch.nn.ModuleDict({name: torch.nn.Linear(*shape[::-1]) for name, shape in shapes.items()})
         self.scheduler.register_buffer("centre", torch.full((INPUTS,), 0.3))
         self.scheduler.register_buffer("scale", torch.full((INPUTS,), 4.0))
@@ -85,7 +85,7 @@ class SchedulerPolicy(MaskableActorCriticPolicy):
         self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        own = {"width": self.width, "rounds": self.rounds, "cancels": self.cancels}
+        own = {"width": self.width, "depth": self.depth, "cancels": self.cancels}
         return {**super()._get_constructor_parameters(), **own}
 
     def exported(self) -> network.Scheduler:
@@ -102,7 +102,7 @@ class SchedulerPolicy(MaskableActorCriticPolicy):
         weights = self.scheduler.state_dict(keep_vars=True)
         device = weights["centre"].device
         graph = Graph(*(torch.from_numpy(array).to(device) for array in graph_of(arrays, choices)))
-        chosen, rows = network.forward(weights, self.rounds, graph, TORCH)
+        chosen, rows = network.forward(weights, self.depth, graph, TORCH)
         waits = np.full(arrays["action_mask"].shape, _IMPOSSIBLE, np.float32)
         waits[choices.may_wait, choices.wait[choices.may_wait]] = 0
         logits = torch.from_numpy(waits).to(device).index_put((graph.episodes[graph.chosen], graph.actions), chosen)

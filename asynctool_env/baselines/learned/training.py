@@ -56,7 +56,7 @@ class Training:
     ) -> None:
         self._began = time.process_time()
         if start:
-            recipe = replace(recipe, width=len(start.weights["embed.bias"]), rounds=start.rounds)
+            recipe = replace(recipe, width=len(start.weights["embed.bias"]), depth=start.depth)
         self.out, self.recipe, max_steps = out, recipe, fitting_size(episodes, max_steps)
         settings = {**episodes.describe(), **asdict(recipe), "max_steps": max_steps, "start": start and _digest(start)}
         self._settings = json.loads(json.dumps(settings))
