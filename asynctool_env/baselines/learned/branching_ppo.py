@@ -24,6 +24,9 @@ from stable_baselines3.common.logger import Logger
 
 _USUAL_STEPS = 35  # larger episodes get fewer trunks and branch less often, so that a rollout's memory stays bounded
 _ROOM_PER_TRUNK = 48  # environments for a trunk and its branches, on average
+#: Where luck matters, the branches of one trunk share most of their noise. So there are this many times the trunks, and
+#: each branches that much less often.
+_SPREAD_UNDER_LUCK = 6
 
 
 class _Buffer:
@@ -66,12 +69,14 @@ class BranchingPPO(MaskablePPO):
             _init_setup_model=False,
         )
         self.episodes, self.recipe = episodes, recipe
-        self._smallness = min(_USUAL_STEPS / max_steps, 1)
-        self._trunks = np.arange(max(round(recipe.episodes * self._smallness), 1))
+        smallness, spread = min(_USUAL_STEPS / max_steps, 1), _SPREAD_UNDER_LUCK if cancels else 1
+        trunks = max(round(recipe.episodes * smallness), 1)
+        self._trunks, self._room = np.arange(trunks * spread), trunks * _ROOM_PER_TRUNK * min(spread, 2)
+        self._branching = recipe.branching * smallness / spread
         self._pool_size = min(recipe.pool_size, episodes.size or recipe.pool_size)
         self._drawn = 0
         self.simulator = ToolsSimulator(max_steps, threads=1)
-        self.simulator.allocate(len(self._trunks) * _ROOM_PER_TRUNK, self._pool_size)
+        self.simulator.allocate(self._room, self._pool_size)
         self.observation_space, self.action_space = self.simulator.observation_space, self.simulator.action_space
         self.n_envs = 1
         self._setup_model()
@@ -85,9 +90,14 @@ class BranchingPPO(MaskablePPO):
         self.simulator.begin(trunks, np.resize(generator.permutation(self._pool_size), len(trunks)))
         # With its own draws each time, an episode of the pool could be learned by heart.
         self.simulator.redraw(trunks, generator.integers(2**63, size=len(trunks)))
-        room, branching = len(trunks) * _ROOM_PER_TRUNK, recipe.branching * self._smallness
         rollout = play_with_branches(
-            self.simulator, len(trunks), room, branching, self._log_probabilities, self.policy.cancels, generator
+            self.simulator,
+            len(trunks),
+            self._room,
+            self._branching,
+            self._log_probabilities,
+            self.policy.cancels,
+            generator,
         )
         branches = rollout.branches
         # The policy gradient of the score plus an entropy bonus, with the trunk's action as the baseline.

@@ -17,7 +17,7 @@ GROUPS = 3  # a row belongs to a task, a service and an episode
 _COLUMN = {name: column for column, name in enumerate(STEP_FEATURES)}
 _MORE_TASKS = CLOCK_FEATURES.index("more_tasks")
 _RULE = DeadlineAware()
-_EAGER_RULE = replace(_RULE, shortest=_RULE.shortest / _RULE.caution)  # one restart more
+_EAGER_RULE = replace(_RULE, shortest=_RULE.shortest / _RULE.caution**2)  # two restarts more
 _RESTART_PRIOR = 4.0
 
 
