@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 
+import numpy as np
 from figures import save
 
 from asynctool_env.evaluation import read_run
@@ -21,7 +22,7 @@ solved = [episode for episode, info in played.items() if info["is_success"]]
 
 def makespan_ratio(agent):
     ticks = [(infos[agent][n]["metrics"]["makespan"], infos["sequential"][n]["metrics"]["makespan"]) for n in solved]
-    return mean_estimate([own / sequential for own, sequential in ticks])
+    return mean_estimate(np.array([own / sequential for own, sequential in ticks]))
 
 
 tasks = [task for info in played.values() for task in info["tasks"]]
@@ -29,8 +30,8 @@ figures = {
     "agent": model,
     "suite": run.settings["episodes"],
     "episodes": len(played),
-    "success": share_estimate([float(info["is_success"]) for info in played.values()], len(played)),
-    "score": mean_estimate([info["score"] for info in played.values()], 0, 1),
+    "success": share_estimate(np.array([info["is_success"] for info in played.values()], float), len(played)),
+    "score": mean_estimate(np.array([info["score"] for info in played.values()]), 0, 1),
     "makespan_over_sequential": makespan_ratio(model),
     "oracle_makespan_over_sequential": makespan_ratio("oracle"),
     "diagnoses": Counter(task["diagnosis"] for task in tasks if task.get("diagnosis")),

@@ -23,9 +23,9 @@ def figures_of(infos):
     solved = [info for info in infos if info["is_success"]]
     return {
         "episodes": len(infos),
-        "success": share_estimate([float(info["is_success"]) for info in infos], len(infos)),
+        "success": share_estimate(np.array([info["is_success"] for info in infos], float), len(infos)),
         "task_success": np.mean([task["solved"] for info in infos for task in info["tasks"]]),
-        "score": mean_estimate([info["score"] for info in infos], 0, 1),
+        "score": mean_estimate(np.array([info["score"] for info in infos]), 0, 1),
         "makespan_when_solved": np.mean([info["metrics"]["makespan"] for info in solved]) if solved else None,
     }
 
@@ -42,4 +42,6 @@ for folder in RUNS:
 
 save("comparison", {column: {title: figures_of(infos) for title, infos in by.items()} for column, by in groups.items()})
 renames = [word for agent, title in titles.items() if agent != title for word in ("--rename", agent, title)]
-raise SystemExit(main(["report", *map(str, RUNS), "--several-suites", *renames, "--out", f"{HERE.parent}/docs/comparison.html"]))
+raise SystemExit(
+    main(["report", *map(str, RUNS), "--several-suites", *renames, "--out", f"{HERE.parent}/docs/comparison.html"])
+)

@@ -9,12 +9,12 @@
 #     CONDITION   delay0, delay1, ...  tiny at that latency
 #                 faults, clean        tiny at latency 1 with execution failures, and their clean twins
 #                 tasks                tiny at latency 1, with two to four tasks
-#                 unhinted, hinted     ten episodes of unreliable, two of each hazard type
+#                 unhinted, hinted     five episodes of unreliable, one of each hazard type
 #
 # A run whose log is there is resumed, so delete its folder to play it again.
 set -euo pipefail
 
-[ $# -gt 0 ] || set -- {rules,tuned,free}-{delay0,delay1,delay5,faults,tasks} {menu,hybrid}-delay{0,1} free-{un,}hinted
+[ $# -gt 0 ] || set -- {rules,tuned}-{delay{0,1,5},faults,tasks} {free,menu,hybrid}-delay{0,1} rules-clean free-{un,}hinted
 python=${PYTHON:-python} slots=50 port=${PORT:-8080}
 url=http://127.0.0.1:$port
 scratch=$(mktemp -d)
@@ -63,10 +63,10 @@ for run in "$@"; do
         clean) suite=(--suite tiny --latency 1 --hazards '{"types": "execution", "rate": 0}') ;;
         tasks)
             "$python" baselines/tiny_task_counts.py runs/tiny-task-counts.jsonl
-            suite=(--suite runs/tiny-task-counts.jsonl --latency 1)
+            suite=(--suite runs/tiny-task-counts.jsonl --latency 1) count=30
             ;;
-        unhinted) suite=(--suite unreliable) count=10 ;;
-        hinted) suite=(--suite unreliable --hints start) count=10 ;;
+        unhinted) suite=(--suite unreliable) count=5 ;;
+        hinted) suite=(--suite unreliable --hints start) count=5 ;;
         *) echo "comparison.sh: unknown condition in $run" >&2; exit 2 ;;
     esac
     case $players in

@@ -18,7 +18,7 @@ from asynctool_env.core.hazards.hints import hint_on_failure
 from asynctool_env.core.hazards.injector import FAILURES
 from asynctool_env.core.plan import Plan, TaskPlan
 from asynctool_env.core.scenario import Scenario, Task
-from asynctool_env.core.scoring import task_cost, task_score
+from asynctool_env.core.scoring import added, task_cost, task_score
 from asynctool_env.core.task_run import TaskRun
 from asynctool_env.core.tool_spec import BadArguments
 
@@ -311,7 +311,7 @@ class Engine:
             twin.step(Finish())
             return twin.score()
         tasks, deadline = self.scenario.tasks, self.scenario.deadline
-        earned = sum(task.weight * task_score(self.completed(task), task.arrival, deadline(task)) for task in tasks)
+        earned = added(task.weight * task_score(self.completed(task), task.arrival, deadline(task)) for task in tasks)
         return earned / self.scenario.total_weight
 
     def cost(self) -> float:
@@ -319,7 +319,7 @@ class Engine:
         if self.done:
             return 1 - self.score()
         deadline = self.scenario.deadline
-        lost = sum(
+        lost = added(
             run.task.weight * task_cost(run.completed, run.task.arrival, deadline(run.task), self.time)
             for run in self.runs.values()
         )

@@ -14,7 +14,7 @@ from asynctool_env.core.diagnosis import diagnose
 from asynctool_env.core.engine import Engine
 from asynctool_env.core.hazards import Hazard
 from asynctool_env.core.scenario import Task
-from asynctool_env.core.scoring import task_score
+from asynctool_env.core.scoring import added, task_score
 
 PlainCall = tuple[str, Any]  # a tool and its arguments
 
@@ -38,7 +38,7 @@ def outcome(engine: Engine) -> dict[str, Any]:
     metrics = {
         "task_success": _mean(row["solved"] for row in rows),
         "makespan": engine.time,
-        "weighted_time": sum(row["weight"] * (row["completed"] - row["arrival"]) for row in rows if row["solved"]),
+        "weighted_time": added(row["weight"] * (row["completed"] - row["arrival"]) for row in rows if row["solved"]),
         "turns": sum(type(action) is not Think for _, action in engine.actions),
         "calls": sum(record.status != REFUSED for record in engine.calls),
         "refused_actions": sum(record.status == REFUSED for record in engine.calls),
@@ -104,7 +104,7 @@ def macro_f1(planned: Iterable[set[Any]], made: Iterable[set[Any]]) -> float:
     for wanted, given in zip(planned, made, strict=True):
         hits.update(wanted & given)
         mentions.update([*wanted, *given])
-    return sum(2 * hit / mentions[label] for label, hit in sorted(hits.items())) / len(mentions) if mentions else 1.0
+    return added(2 * hit / mentions[label] for label, hit in sorted(hits.items())) / len(mentions) if mentions else 1.0
 
 
 def _functions(calls: Sequence[PlainCall]) -> set[str]:
@@ -166,4 +166,4 @@ def waits(engine: Engine) -> list[tuple[int, int]]:
 
 def _mean(flags: Iterable[bool]) -> float:
     values = list(flags)
-    return sum(values) / len(values)
+    return added(values) / len(values)

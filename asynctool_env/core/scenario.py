@@ -15,6 +15,7 @@ from asynctool_env.core.hazards.spares import spare_spec
 from asynctool_env.core.latency import Latency
 from asynctool_env.core.lazy import remembered
 from asynctool_env.core.references import fill, template_to_json
+from asynctool_env.core.scoring import added
 from asynctool_env.core.tool_spec import ToolSpec
 from asynctool_env.core.toolkit import Toolkit
 
@@ -172,7 +173,7 @@ class Scenario:
 
     @remembered
     def total_weight(self) -> float:
-        return sum(task.weight for task in self.tasks)
+        return added(task.weight for task in self.tasks)
 
     @remembered
     def by_id(self) -> Mapping[str, Task]:

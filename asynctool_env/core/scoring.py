@@ -4,7 +4,19 @@ from __future__ import annotations
 
 import json
 import math
+import operator
+from collections.abc import Iterable
+from functools import reduce
 from typing import Any
+
+
+def added(values: Iterable[float]) -> float:
+    """The sum from left to right. `sum` rounds otherwise from Python 3.12 on, and a log must replay exactly on any.
+
+    >>> added([0.1] * 10)
+    0.9999999999999999
+    """
+    return reduce(operator.add, values, 0)
 
 
 def task_score(completed: int | None, arrival: int, deadline: int) -> float:

@@ -50,13 +50,15 @@ class ThreadPool:
         self._play, self.capacity = play, capacity
         self._jobs: SimpleQueue[Job | None] = SimpleQueue()
         self._results: SimpleQueue[Record | BaseException] = SimpleQueue()
-        self._threads = 0
+        self._threads: list[threading.Thread] = []
+        self._under_way = 0
 
     def submit(self, job: Job) -> None:
         self._jobs.put(job)
-        if self._threads < self.capacity:
-            self._threads += 1
-            threading.Thread(target=self._work, name=f"episode player {self._threads}", daemon=True).start()
+        self._under_way += 1
+        if len(self._threads) < self.capacity:
+            self._threads.append(threading.Thread(target=self._work, name="episode player", daemon=True))
+            self._threads[-1].start()
 
     def _work(self) -> None:
         while job := self._jobs.get():
@@ -67,10 +69,15 @@ class ThreadPool:
 
     def collect(self) -> Record:
         result = self._results.get()
+        self._under_way -= 1
         if isinstance(result, BaseException):
             raise result
         return result
 
     def close(self) -> None:
-        for _ in range(self._threads):
+        for _ in self._threads:
             self._jobs.put(None)
+        # A daemon that is still freeing a torch object when Python exits aborts the process.
+        if not self._under_way:
+            for thread in self._threads:
+                thread.join()

@@ -50,6 +50,7 @@ def test_what_an_agent_prints_stays_out_of_the_json_and_unused_model_flags_are_n
 
 
 def test_escapes_and_markup_in_a_name_reach_the_terminal_as_text(capsys):
+    pytest.importorskip("openai")
     with MockServer("finish()") as server:
         assert main([*TINY, "--agent", "llm:[bold]\x1b[2Jm", "--base-url", server.url, "--token-budget", "1"]) == 0
     out, err = capsys.readouterr()

@@ -85,6 +85,7 @@ def test_a_log_cut_at_any_byte_resumes_to_the_unbroken_run(tmp_path):
 
 
 def test_a_run_killed_at_random_moments_resumes_to_the_unbroken_run(tmp_path):
+    pytest.importorskip("openai")
     with MockServer(stalling_model, delay=0.02) as server:
         settings = {"episodes": 60, "split": "train", "model_settings": {"base_url": server.url}, "concurrency": 3}
         expected = tiny("llm:mock", tmp_path / "whole", **settings)
@@ -154,6 +155,7 @@ def test_damaged_settings_are_refused(tmp_path, damage):
 
 
 def test_a_model_may_move_but_not_change_and_its_key_stays_out_of_the_log(tmp_path, monkeypatch):
+    pytest.importorskip("openai")
     monkeypatch.setenv("OPENAI_API_KEY", "sk-secret-1234567890")
     with MockServer("finish()") as first, MockServer("finish()") as second:
         tiny("llm:mock", tmp_path, episodes=1, model_settings={"base_url": first.url.replace("//", "//me:secret@")})
@@ -197,6 +199,7 @@ def test_a_folder_whose_run_never_scored_takes_other_settings(tmp_path):
 
 
 def test_a_misbehaving_server_gives_the_right_counts_and_its_outages_are_played_again(tmp_path):
+    pytest.importorskip("openai")
     script = [
         *[mock_server.rate_limited(0), "finish()"],
         *[mock_server.SERVER_ERROR] * 2,
@@ -286,6 +289,7 @@ def test_an_agents_own_count_of_tries_earns_no_second_try(tmp_path, start):
 
 
 def test_tokens_of_both_tries_equal_what_the_server_billed():
+    pytest.importorskip("openai")
     billed = mock_server.completion(
         {"role": "assistant", "content": "finish()"}, prompt_tokens=90, completion_tokens=10
     )
@@ -333,3 +337,13 @@ def test_a_damaged_log_is_refused_with_its_line(tmp_path, line, cause):
     (tmp_path / "episodes.jsonl").write_text(f"{first}\n{line}\n{second}\n")
     with pytest.raises(InputError, match=f"episodes.jsonl, line 2: .*{cause}"):
         tiny(Moody, tmp_path, episodes=2)
+
+
+def test_no_thread_outlives_a_run_that_ends():
+    class Lingering(Quitter):
+        def __del__(self):
+            time.sleep(0.05 * (threading.current_thread() is not threading.main_thread()))
+
+    before = set(threading.enumerate())
+    tiny({"lingering": Lingering}, concurrency=3)
+    assert [thread for thread in set(threading.enumerate()) - before if thread.name == "episode player"] == []

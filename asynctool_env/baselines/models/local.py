@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from asynctool_env.baselines.models.batching import Batcher
@@ -62,7 +63,9 @@ class LocalModel:
         from asynctool_env.integrations.decoding import Decoder, tune_for_cpu
 
         tune_for_cpu(model)
-        self._batcher = Batcher(Decoder(model, self._stop_tokens, cache_bytes).run, batch_size)
+        # One thread runs every batch: the allocator keeps a heap for each thread, and all would grow to hold one.
+        decoder, worker = Decoder(model, self._stop_tokens, cache_bytes), ThreadPoolExecutor(1, "asynctool-model")
+        self._batcher: Batcher[Any] = Batcher(lambda jobs: worker.submit(decoder.run, jobs).result(), batch_size)
 
     def __repr__(self) -> str:
         return f"LocalModel({self.name!r})"
