@@ -42,6 +42,5 @@ for folder in RUNS:
 
 save("comparison", {column: {title: figures_of(infos) for title, infos in by.items()} for column, by in groups.items()})
 renames = [word for agent, title in titles.items() if agent != title for word in ("--rename", agent, title)]
-raise SystemExit(
-    main(["report", *map(str, RUNS), "--several-suites", *renames, "--out", f"{HERE.parent}/docs/comparison.html"])
-)
+page = HERE.parent / "docs" / "comparison.html"
+raise SystemExit(main(["report", *map(str, RUNS), "--several-suites", *renames, "--out", str(page)]))
