@@ -10,7 +10,7 @@ python=${PYTHON:-python} base=HuggingFaceTB/SmolLM2-135M-Instruct results=baseli
 limits='max_tokens=96&max_turns=16'
 mkdir -p $results
 
-train() { "$python" -m asynctool_env train --model $base --suite tiny --mix tiny-varied --out runs/smol "$@"; }
+train() { "$python" -m asynctool_env train --suite tiny "$@"; }
 
 measure() {
     local name=$1
@@ -22,11 +22,17 @@ measure() {
 
 for stage in "$@"; do
     case $stage in
-        sft) train && cp runs/smol/sft-curve.jsonl $results ;;
+        sft)
+            train --model $base --mix tiny-varied --out runs/smol
+            cp runs/smol/sft-curve.jsonl $results
+            ;;
         tiny) measure tiny --suite tiny --agent "hf:runs/smol/sft?$limits" ;;
         unseen) measure unseen --suite tiny-unseen --episodes 60 --agent "hf:runs/smol/sft?$limits" ;;
         untuned) measure untuned --suite tiny --episodes 50 --agent "hf:$base?demonstration=tiny&max_tokens=40&max_turns=8" ;;
-        grpo) train --grpo-steps 8 && cp runs/smol/grpo-curve.jsonl $results ;;
+        grpo) # At tiny's own latency every rollout is optimal, and there is nothing to learn from.
+            train --model runs/smol/sft --latency 1 --sft-episodes 0 --grpo-steps 8 --out runs/smol-grpo
+            cp runs/smol-grpo/grpo-curve.jsonl $results
+            ;;
         *) echo "fine_tune.sh: unknown stage $stage" >&2; exit 2 ;;
     esac
 done
