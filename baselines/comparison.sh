@@ -14,7 +14,8 @@
 # A run whose log is there is resumed, so delete its folder to play it again.
 set -euo pipefail
 
-[ $# -gt 0 ] || set -- {rules,tuned}-{delay{0,1,5},faults,tasks} {free,menu,hybrid}-delay{0,1} rules-clean free-{un,}hinted
+[ $# -gt 0 ] || set -- {rules,tuned}-{delay{1,5},faults,tasks} \
+    {free,menu,hybrid}-delay{0,1} rules-{delay0,clean} free-{un,}hinted
 python=${PYTHON:-python} slots=50 port=${PORT:-8080}
 url=http://127.0.0.1:$port
 scratch=$(mktemp -d)
