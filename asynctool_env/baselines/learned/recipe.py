@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Recipe:
-    """The defaults take about five CPU minutes on `contended`."""
+    """The defaults take about three CPU minutes on `contended`."""
 
     steps: int = 12_000_000  # of the environment, in trunks and branches
     seed: int = 0
