@@ -6,7 +6,7 @@ from statistics import median
 import gymnasium as gym
 import numpy as np
 from figures import save
-from step_speed import cartpole_rate
+from step_speed import cartpole_rate, step_rate
 
 from asynctool_env import Wait
 from asynctool_env.kitchen.planner import quick_plan
@@ -24,20 +24,6 @@ def recorded_actions():
         moves = quick_plan(env.engine.kitchen).moves(env.engine.kitchen)
         actions += [Wait() if move.verb == "wait" else call_for(move, team=False) for move in moves]
     return actions
-
-
-def step_rate(env_id, actions):
-    """Every reset generates a level, and plans it to set its limit."""
-    env, solved = gym.make(env_id, suite=SUITE), 0
-    start = time.process_time()
-    env.reset(seed=0)
-    for action in actions:
-        _, _, done, _, info = env.step(action)
-        if done:
-            solved += info["is_success"]
-            env.reset()
-    assert solved == EPISODES
-    return len(actions) / (time.process_time() - start)
 
 
 def recorded_numbers(envs, eagerness):
@@ -69,8 +55,8 @@ def main():
     rounds = [
         {
             "cartpole": cartpole_rate(),
-            "native": step_rate("AsyncTool/Kitchen-v0", actions),
-            "text": step_rate("AsyncTool/KitchenText-v0", replies),
+            "native": step_rate("AsyncTool/Kitchen-v0", actions, EPISODES, suite=SUITE),
+            "text": step_rate("AsyncTool/KitchenText-v0", replies, EPISODES, suite=SUITE),
             "batch": batch_rate(envs, uniform),
             "busy_batch": batch_rate(envs, busy),
         }

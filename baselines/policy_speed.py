@@ -9,6 +9,7 @@ from statistics import median
 import gymnasium as gym
 import numpy as np
 from figures import save
+from step_speed import cartpole_rate
 
 from asynctool_env.core.draws import Dice
 from asynctool_env.suites.composition import contended_episode
@@ -16,16 +17,6 @@ from asynctool_env.views.tools_arrays import size_of
 
 ID, ROUNDS = "AsyncTool/ToolsPolicy-v0", 9
 START = f"import gymnasium as g; e = g.make_vec('asynctool_env:{ID}', 8, pool_size=8); e.reset(); e.step([0] * 8)"
-
-
-def cartpole_rate(steps=5000):
-    env = gym.make("CartPole-v1")
-    env.reset(seed=0)
-    start = time.process_time()
-    for step in range(steps):
-        if any(env.step(step % 2)[2:4]):
-            env.reset()
-    return steps / (time.process_time() - start)
 
 
 def recorded_actions(env, steps):
@@ -39,13 +30,13 @@ def recorded_actions(env, steps):
     return actions
 
 
-def step_rate(env, actions, clock=time.process_time):
+def step_rate(env, actions):
     env.reset(seed=0)
-    start = clock()
+    start = time.process_time()
     for action in actions:
         env.action_masks()
         env.step(action)
-    return env.num_envs * len(actions) / (clock() - start)
+    return env.num_envs * len(actions) / (time.process_time() - start)
 
 
 def speed():
@@ -55,7 +46,7 @@ def speed():
     env.reset(seed=0)
     pool_seconds = time.process_time() - start
     actions = recorded_actions(env, 400)
-    rounds = [(cartpole_rate(), step_rate(env, actions)) for _ in range(ROUNDS)]
+    rounds = [(cartpole_rate(5000), step_rate(env, actions)) for _ in range(ROUNDS)]
     megabytes = []
     for _ in range(10_000_000 // (256 * 400) + 1):
         step_rate(env, actions)

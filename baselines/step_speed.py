@@ -16,14 +16,14 @@ from asynctool_env.views.controls import to_call, write_call
 EPISODES, ROUNDS = 150, 7
 
 
-def cartpole_rate():
+def cartpole_rate(steps=20_000):
     env = gym.make("CartPole-v1")
     env.reset(seed=0)
     start = time.process_time()
-    for step in range(20_000):
+    for step in range(steps):
         if any(env.step(step % 2)[2:4]):
             env.reset()
-    return 20_000 / (time.process_time() - start)
+    return steps / (time.process_time() - start)
 
 
 def recorded_actions():
@@ -38,8 +38,9 @@ def recorded_actions():
     return actions
 
 
-def step_rate(env_id, actions):
-    env, solved = gym.make(env_id), 0
+def step_rate(env_id, actions, episodes=EPISODES, **settings):
+    """Resets are timed too. Each generates an episode; in the kitchen it also plans the level, to set its limit."""
+    env, solved = gym.make(env_id, **settings), 0
     start = time.process_time()
     env.reset(seed=0)
     for action in actions:
@@ -47,7 +48,7 @@ def step_rate(env_id, actions):
         if done:
             solved += info["is_success"]
             env.reset()
-    assert solved == EPISODES
+    assert solved == episodes
     return len(actions) / (time.process_time() - start)
 
 
