@@ -1,6 +1,8 @@
 """Tiny random models with a real tokenizer; the reference is `generate` in transformers, one prompt at a time."""
 
 import json
+import os
+import platform
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -168,6 +170,24 @@ def test_agents_that_differ_in_precision_do_not_share_a_model(folder):
     assert models[0] is not models[1]
     assert [local._load(str(folder), model.settings)[1].dtype for model in models] == [torch.float32, torch.bfloat16]
     assert models[1].complete([{"role": "user", "content": "Hello"}]).completion_tokens == 2
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it is glibc that keeps a heap for each thread")
+def test_loading_a_model_returns_the_memory_that_an_earlier_thread_freed(folder):
+    def resident_bytes():
+        return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+    def leave_holes():
+        """Fill 400 MB, and keep one block in a hundred, so that the heap cannot simply shrink."""
+        return [b"x" * size for size in [100_000] * 4000][::100]
+
+    load(folder)  # the first load imports much
+    with ThreadPoolExecutor(1) as thread:
+        kept = thread.submit(leave_holes)
+    before = resident_bytes()
+    load(folder)
+    assert len(kept.result()) == 40
+    assert resident_bytes() < before - 200e6
 
 
 def test_pickled_weights_and_remote_code_are_refused(save, tmp_path):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import ctypes
 import json
 import shutil
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from asynctool_env.core.errors import InputError, require
 from asynctool_env.core.files import read_text
+from asynctool_env.core.heap import keep_freed_memory
 from asynctool_env.integrations.chat_tokens import only_appends
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ class Tuning:
 
         dtype = torch.bfloat16 if self._halves_on_cpu() else torch.float32
         transformers.set_seed(self.seed)
-        _keep_freed_memory()
+        keep_freed_memory()
         template = self.chat_template and read_text(self.chat_template, _MAX_TEMPLATE_BYTES)
         try:
             tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
@@ -97,14 +97,6 @@ def _set_template(tokenizer: PreTrainedTokenizerBase, given: str | None) -> None
             "the chat template rewrites earlier turns, so the model would be trained on text that it never sees: "
             "give --chat-template FILE with one that only appends"
         )
-
-
-def _keep_freed_memory() -> None:
-    """Have glibc reuse large blocks. It returns them to the system by default, and each step faults them in again."""
-    with contextlib.suppress(OSError, AttributeError):
-        mallopt, trim_threshold, mmap_max = ctypes.CDLL("libc.so.6").mallopt, -1, -4
-        mallopt(trim_threshold, 2**31 - 1)
-        mallopt(mmap_max, 0)
 
 
 def last_whole_checkpoint(folder: Path) -> str | None:

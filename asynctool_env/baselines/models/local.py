@@ -13,6 +13,7 @@ from asynctool_env.baselines.models.settings import Settings
 from asynctool_env.baselines.models.templates import ChatTemplate
 from asynctool_env.chat.messages import Message, Messages, Schema, Tools
 from asynctool_env.core.errors import InputError, Outage, require
+from asynctool_env.core.heap import return_freed_memory
 
 if TYPE_CHECKING:
     from llguidance import LLMatcher, LLTokenizer
@@ -33,6 +34,7 @@ class LocalModel:
     def __init__(self, name: str, settings: Settings) -> None:
         self.name, self.settings = name, settings
         self._torch = require("torch", "hf")
+        return_freed_memory()
         self._tokenizer, model = _load(name, settings)
         self.template = ChatTemplate(self._tokenizer, name)
         self._tokenizer_lock = threading.Lock()
