@@ -12,20 +12,39 @@ from figures import save
 from asynctool_env import evaluate
 from asynctool_env.cli import main
 
-SUITE, EPISODES, FOLDER = "tiny-unseen", 32, Path("runs/comparison")
-PROMPTED = f"hf:{transfer.MODEL}?dtype=bfloat16&demonstration=tiny"
-HYBRID = f"{PROMPTED}&mode=hybrid&max_tokens=200&replans=0&max_turns=2"
-
-stock_trainers.train("PPO seed 0")
-agents = {
-    "prompted, free": f"{PROMPTED}&max_tokens=64&max_turns=8",
-    "prompted, menu": f"{PROMPTED}&mode=menu&constrained&max_tokens=8",
+EPISODES, FOLDER = 32, Path("runs/comparison")
+#: By name: the suite and its latency. The hard part is when to call in the first, and what to call in the second.
+CONDITIONS = {"contention": ("tiny?tasks=3&services=2&slots=1", "1-6"), "unseen": ("tiny-unseen", None)}
+UNTUNED = f"hf:{transfer.MODEL}?constrained"
+HYBRID = f"{UNTUNED}&mode=hybrid&demonstration=tiny?tasks=4&max_tokens=400&replans=0&max_turns=2"
+PROMPTED = {
+    "prompted, free": f"{UNTUNED}&demonstration=tiny&max_tokens=64&max_turns=24",
+    "prompted, menu": f"{UNTUNED}&mode=menu&demonstration=tiny&max_tokens=8",
     "prompted, hybrid with a rule": HYBRID,
     "prompted, hybrid with learned": f"{HYBRID}&scheduler=learned",
-    "fine-tuned": transfer.tuned(),
-    "stock PPO": f"learned:{stock_trainers.model_file('PPO seed 0', 100_000)}",
-    **{name: name for name in ("learned", "random", "sequential", "critical-path", "weighted-shortest", "oracle")},
 }
-played = evaluate(agents, SUITE, episodes=EPISODES, concurrency=160, out=FOLDER)
-save("comparison", {name: transfer.figures(summary) for name, summary in played.items()})
-raise SystemExit(main(["report", str(FOLDER), "--out", str(FOLDER / "report.html")]))
+SCHEDULERS = ("learned", "random", "sequential", "critical-path", "weighted-shortest", "oracle")
+
+
+def folder(condition, name):
+    return FOLDER / condition / name.replace(",", "").replace(" ", "-")
+
+
+def play(condition, name, agent):
+    """Each agent has a run of its own, so that one model is in memory at a time."""
+    suite, latency = CONDITIONS[condition]
+    out = folder(condition, name)
+    played = evaluate({name: agent}, suite, episodes=EPISODES, latency=latency, concurrency=16, out=out)
+    return transfer.figures(played[name])
+
+
+if __name__ == "__main__":
+    agents = {
+        **PROMPTED,
+        "fine-tuned": transfer.tuned(),
+        "stock PPO": f"learned:{stock_trainers.train('PPO seed 0', 100_000)}",
+        **{name: name for name in SCHEDULERS},
+    }
+    save("comparison", {each: {name: play(each, name, agent) for name, agent in agents.items()} for each in CONDITIONS})
+    runs = [str(folder(condition, name)) for condition in CONDITIONS for name in agents]
+    raise SystemExit(main(["report", *runs, "--several-suites", "--out", str(FOLDER / "report.html")]))

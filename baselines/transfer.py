@@ -9,7 +9,7 @@ from asynctool_env.baselines.finetune.sft import SftSettings, train_sft
 from asynctool_env.suites.episodes import Episodes
 
 MODEL, FOLDER = "ibm-granite/granite-4.0-350m", Path("runs/transfer")
-SETTINGS = "dtype=bfloat16&max_tokens=128&max_turns=24"
+SETTINGS = "max_tokens=128&max_turns=24"
 INVENTED = "tiny?toolkits=invented&distractors=2&tasks=2-3"
 #: Suites and latencies, which take turns. `tiny-varied` draws its own, from 1 to 3.
 LESSONS = (
@@ -46,7 +46,7 @@ def figures(summary):
 
 
 if __name__ == "__main__":
-    agents, result = {"fine-tuned": tuned()}, {}
+    agents, result = {"fine-tuned": f"{tuned()}&dtype=bfloat16"}, {}
     for name, (suite, latency, count) in TESTS.items():
         played = evaluate(agents, suite, episodes=count, latency=latency, concurrency=50, out=FOLDER / name)
         result[name] = figures(played["fine-tuned"])
