@@ -39,10 +39,11 @@ def play(condition, name, agent):
 
 
 if __name__ == "__main__":
+    stock_trainers.train("PPO seed 0")
     agents = {
         **PROMPTED,
         "fine-tuned": transfer.tuned(),
-        "stock PPO": f"learned:{stock_trainers.train('PPO seed 0', 100_000)}",
+        "stock PPO": f"learned:{stock_trainers.model_file('PPO seed 0', 100_000)}",
         **{name: name for name in SCHEDULERS},
     }
     save("comparison", {each: {name: play(each, name, agent) for name, agent in agents.items()} for each in CONDITIONS})

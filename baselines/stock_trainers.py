@@ -59,17 +59,15 @@ def model_file(name, steps):
     return FOLDER / f"{name.replace(' ', '_')}_{steps}.zip"
 
 
-def train(name, last):
-    """The model's file after `last` steps. It is trained unless it is there."""
+def train(name):
     _, marks, make = RUNS[name]
-    if not model_file(name, last).exists():
-        FOLDER.mkdir(parents=True, exist_ok=True)
-        start, model = time.process_time(), make()
-        for steps in marks[: marks.index(last) + 1]:
-            model.learn(steps - model.num_timesteps, reset_num_timesteps=False)
-            model.save(model_file(name, steps))
-            model_file(name, steps).with_suffix(".json").write_text(json.dumps(time.process_time() - start))
-    return model_file(name, last)
+    if model_file(name, marks[-1]).exists():
+        return
+    start, model = time.process_time(), make()
+    for steps in marks:
+        model.learn(steps - model.num_timesteps, reset_num_timesteps=False)
+        model.save(model_file(name, steps))
+        model_file(name, steps).with_suffix(".json").write_text(json.dumps(time.process_time() - start))
 
 
 def figures(agent, suite):
@@ -89,8 +87,9 @@ def scored(name, steps):
 if __name__ == "__main__":
     torch.set_num_threads(1)
     torch.distributions.Distribution.set_default_validate_args(False)  # it saves time, and changes no number
-    for name, (_, marks, _) in () if "--score" in sys.argv else RUNS.items():
-        train(name, marks[-1])
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    for name in () if "--score" in sys.argv else RUNS:
+        train(name)
     others = {
         "random": Player(lambda _, generator: generator.integers(ROWS + 1)),
         "always 0": Player(lambda *_: 0),
