@@ -1,7 +1,6 @@
 """Tiny random models with a real tokenizer; the reference is `generate` in transformers, one prompt at a time."""
 
 import json
-import os
 import platform
 import threading
 import time
@@ -174,8 +173,7 @@ def test_agents_that_differ_in_precision_do_not_share_a_model(folder):
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it is glibc that keeps a heap for each thread")
 def test_loading_a_model_returns_the_memory_that_an_earlier_thread_freed(folder):
-    def resident_bytes():
-        return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+    process = pytest.importorskip("psutil").Process()
 
     def leave_holes():
         """Fill 400 MB, and keep one block in a hundred, so that the heap cannot simply shrink."""
@@ -184,10 +182,10 @@ def test_loading_a_model_returns_the_memory_that_an_earlier_thread_freed(folder)
     load(folder)  # the first load imports much
     with ThreadPoolExecutor(1) as thread:
         kept = thread.submit(leave_holes)
-    before = resident_bytes()
+    before = process.memory_info().rss
     load(folder)
     assert len(kept.result()) == 40
-    assert resident_bytes() < before - 200e6
+    assert process.memory_info().rss < before - 200e6
 
 
 def test_pickled_weights_and_remote_code_are_refused(save, tmp_path):
